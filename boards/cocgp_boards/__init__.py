@@ -1,0 +1,1 @@
+"""Boards, and building and programming their bitstreams."""

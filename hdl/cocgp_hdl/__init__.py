@@ -1,0 +1,1 @@
+"""The gateware, and the contract that it shares with the host."""

@@ -1,0 +1,5 @@
+import sys
+
+from cocgp.cli import main
+
+sys.exit(main())

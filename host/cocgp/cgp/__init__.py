@@ -1,0 +1,1 @@
+"""Cartesian genetic programming: the genome and the (1+λ) loop."""

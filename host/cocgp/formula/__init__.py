@@ -1,0 +1,1 @@
+"""Formulas: their expression trees, evaluation and printing."""

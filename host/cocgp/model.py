@@ -1,0 +1,71 @@
+"""What a search finds: a front of formulas, one of them chosen."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cocgp.formula.evaluate import evaluate
+from cocgp.formula.expression import Expression
+from cocgp_hdl.number import Format
+
+if TYPE_CHECKING:
+    import sympy
+
+
+class Scale(NamedTuple):
+    """A column's range in the training rows, and how the search saw it: (value − shift) / unit."""
+
+    low: float
+    high: float
+    shift: float = 0.0
+    unit: float = 1.0
+
+
+@dataclass(frozen=True)
+class Formula:
+    expression: Expression  # as printed, in the table's units
+    searched: Expression  # in scaled units, with the device's protected div and log
+    r2: float
+    error: float  # root mean squared, or mean absolute under that loss; in the target's units
+
+    @property
+    def size(self) -> int:
+        """The node count of the printed SymPy expression."""
+        from cocgp.formula.symbolic import size
+
+        return size(self.expression)
+
+
+@dataclass(frozen=True)
+class Model:
+    features: tuple[str, ...]
+    target: str
+    front: tuple[Formula, ...]  # by rising size and falling error
+    chosen: int
+    input_scales: tuple[Scale, ...]
+    target_scale: Scale
+    format: Format | None  # the arithmetic of the search; None means floating point
+    sample: tuple[tuple[float, ...], ...]  # training inputs, by row, that exports are checked on
+
+    @property
+    def formula(self) -> Formula:
+        return self.front[self.chosen]
+
+    def predict(self, X: NDArray[np.float64], index: int | None = None) -> NDArray[np.float64]:
+        """The chosen formula, or the front's entry `index`, on an array of shape (rows, features)."""
+        return evaluate(self.front[self.chosen if index is None else index].expression, X)
+
+    def sympy(self, index: int | None = None) -> "sympy.Expr":
+        from cocgp.formula.symbolic import to_sympy
+
+        return to_sympy(
+            self.front[self.chosen if index is None else index].expression, self.features
+        )
+
+    def text(self, index: int | None = None) -> str:
+        """The formula in SymPy syntax, at full precision."""
+        from cocgp.formula.symbolic import to_text
+
+        return to_text(self.sympy(index))

@@ -1,0 +1,1 @@
+"""Compiled arithmetic: SIMD floating point, and the golden model's fixed point."""

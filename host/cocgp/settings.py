@@ -1,0 +1,102 @@
+"""The one settings object that the command line, the estimator, studies and scripts share."""
+
+import math
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+
+from cocgp_hdl.errors import InputError
+
+PRESETS = ("auto", "paper", "standard")
+LOSSES = ("squared", "absolute", "hits")
+SUBSETS = ("coevolved", "random", "all")
+DEFAULT_SECONDS = 10.0
+
+_CHOICES = {"preset": PRESETS, "loss": LOSSES, "subset": SUBSETS}
+_WHOLE_RANGES = {
+    "generations": (1, 10**15),
+    "max_size": (1, 1000),
+    "seed": (0, 2**63 - 1),
+    "lanes": (1, 1024),
+    "jobs": (1, 1024),
+    "columns": (1, 1024),
+    "rows": (1, 64),
+    "levels_back": (1, 1024),
+    "offspring": (1, 255),
+    "mutations": (1, 32),
+    "predictor_rows": (1, 65536),
+    "predictors": (4, 1024),
+    "trainers": (2, 256),
+    "trainer_period": (1, 10**9),
+    "epoch": (1, 2**16 - 1),
+    "lag": (0, 8),
+}
+_REAL_RANGES = {
+    "time": (0, math.inf),
+    "tolerance": (0, math.inf),
+    "hit_share": (0, 1),
+    "predictor_mutation": (0, 1),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A field left at None takes the preset's value. `docs/settings.md` lists those."""
+
+    preset: str = "auto"
+
+    # Budgets. With neither, the search stops after DEFAULT_SECONDS.
+    time: float | None = None
+    generations: int | None = None
+
+    # What to look for
+    loss: str | None = None
+    tolerance: float | None = None  # stop once `hit_share` of the rows are within this
+    hit_share: float = 0.97
+    functions: tuple[str, ...] | None = None
+    max_size: int | None = None
+
+    # Where to run
+    device: str = "cpu"
+    format: str | None = None
+    lanes: int | None = None
+    jobs: int = 1
+    scheduler: str | None = None
+    seed: int = 0
+
+    # CGP
+    columns: int | None = None
+    rows: int = 1
+    levels_back: int | None = None
+    offspring: int | None = None
+    mutations: int | None = None
+
+    # Coevolution
+    subset: str | None = None
+    predictor_rows: int | None = None
+    predictors: int = 32
+    predictor_mutation: float = 0.2
+    trainers: int = 8
+    trainer_period: int = 500  # generations in which all the random trainers are renewed
+    epoch: int | None = None  # generations between predictors
+    lag: int | None = None  # epochs that the device runs ahead of the host
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if value is not None or field.default is not None:
+                _check(field.name, value)
+
+
+def _check(name: str, value: object) -> None:
+    if name in _CHOICES and value not in _CHOICES[name]:
+        raise InputError(f"{name} must be one of {', '.join(_CHOICES[name])}, not {value!r}")
+    if name in _WHOLE_RANGES:
+        low, high = _WHOLE_RANGES[name]
+        if not (isinstance(value, Integral) and low <= int(value) <= high):
+            raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
+    if name in _REAL_RANGES:
+        floor, ceiling = _REAL_RANGES[name]
+        number = float(value) if isinstance(value, Real) else math.nan
+        if not (math.isfinite(number) and floor < number <= ceiling):
+            bound = "" if math.isinf(ceiling) else f" and at most {ceiling}"
+            raise InputError(f"{name} must be a number above {floor}{bound}, not {value!r}")

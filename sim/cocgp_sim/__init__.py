@@ -1,0 +1,1 @@
+"""Runs the generated core under Verilator, behind a byte pipe."""

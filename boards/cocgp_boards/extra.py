@@ -1,0 +1,10 @@
+"""Checks for the packages of the `fpga` extra."""
+
+from importlib.util import find_spec
+
+from cocgp_hdl.errors import DeviceError
+
+
+def require(purpose: str, *modules: str) -> None:
+    if not all(find_spec(module) for module in modules):
+        raise DeviceError(f"{purpose} needs the fpga extra: pip install 'cocgp[fpga]'")

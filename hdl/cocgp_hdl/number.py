@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from cocgp_hdl.errors import InputError
 
 MIN_INTEGER_BITS = 4
+MAX_INTEGER_BITS = 24
 MIN_FRACTION_BITS = 4
 MAX_FRACTION_BITS = 24
 MAX_WIDTH = 36
@@ -23,14 +24,14 @@ class Format:
 
     def __post_init__(self) -> None:
         if not (
-            self.integer >= MIN_INTEGER_BITS
+            MIN_INTEGER_BITS <= self.integer <= MAX_INTEGER_BITS
             and MIN_FRACTION_BITS <= self.fraction <= MAX_FRACTION_BITS
             and self.width <= MAX_WIDTH
         ):
             raise InputError(
-                f"format {self} is not supported: it needs at least {MIN_INTEGER_BITS} integer "
-                f"bits, {MIN_FRACTION_BITS} to {MAX_FRACTION_BITS} fraction bits and at most "
-                f"{MAX_WIDTH} in all"
+                f"format {self} is not supported: it needs {MIN_INTEGER_BITS} to "
+                f"{MAX_INTEGER_BITS} integer bits, {MIN_FRACTION_BITS} to {MAX_FRACTION_BITS} "
+                f"fraction bits and at most {MAX_WIDTH} in all"
             )
 
     @classmethod

@@ -1,9 +1,9 @@
 """The functions that the core computes."""
 
-from amaranth.lib import enum
+from enum import IntEnum
 
 
-class Opcode(enum.IntEnum, shape=3):  # type: ignore[call-arg]
+class Opcode(IntEnum):
     """The paper's eight functions, protected: x/0 = 1, log is log|x|, and log 0 = 0."""
 
     ADD = 0

@@ -1,0 +1,149 @@
+"""The golden model's arithmetic: bit for bit what `cocgp_hdl.units` computes."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
+from numpy.typing import NDArray
+
+from cocgp.numerics.jit import leaf
+from cocgp_hdl.number import Format
+from cocgp_hdl.opcodes import Opcode
+from cocgp_hdl.tables import Curve, Tables
+
+Words = NDArray[np.int64]
+
+_ADD, _SUB, _MUL, _DIV, _SIN, _COS, _EXP, _LOG = map(int, Opcode)
+_RECIPROCAL_CURVE, _LOG_CURVE, _SINE_CURVE, _EXP_CURVE = map(int, Curve)
+_EXP_REACH = 32  # beyond this, exp is zero or saturated in every format
+
+
+class Arithmetic(NamedTuple):
+    """A `Format` and its `Tables`, in a form that kernels can take."""
+
+    integer: int
+    fraction: int
+    lowest: int
+    highest: int
+    index_bits: int
+    value_bits: int
+    argument_bits: int
+    offset_bits: int
+    turn_bits: int
+    two_over_pi: int
+    log2_e_bits: int
+    log2_e: int
+    ln_2_bits: int
+    ln_2: int
+    entries: Words  # of every curve in turn
+
+
+@cache
+def arithmetic(format: Format) -> Arithmetic:
+    tables = Tables(format)
+    return Arithmetic._make(
+        [
+            *(getattr(format, name) for name in Arithmetic._fields[:4]),
+            *(getattr(tables, name) for name in Arithmetic._fields[4:-1]),
+            np.concatenate([tables.entries(curve) for curve in Curve]),
+        ]
+    )
+
+
+@leaf
+def apply_rows(q: Arithmetic, opcode: int, a: Words, b: Words, out: Words) -> None:
+    """Set `out[i]` to `opcode(a[i], b[i])` for every row of `out`. Unary functions ignore `b`."""
+    rows = range(len(out))
+    if opcode == _ADD:
+        for i in rows:
+            out[i] = _saturate(q, a[i] + b[i])
+    elif opcode == _SUB:
+        for i in rows:
+            out[i] = _saturate(q, a[i] - b[i])
+    elif opcode == _MUL:
+        for i in rows:
+            out[i] = _multiply(q, a[i], b[i])
+    elif opcode == _DIV:
+        for i in rows:
+            out[i] = _divide(q, a[i], b[i])
+    elif opcode == _EXP:
+        for i in rows:
+            out[i] = _exp(q, a[i])
+    elif opcode == _LOG:
+        for i in rows:
+            out[i] = _log(q, a[i])
+    else:
+        for i in rows:
+            out[i] = _sine(q, a[i], opcode - _SIN)
+
+
+@leaf
+def _multiply(q: Arithmetic, a: int, b: int) -> int:
+    if q.integer + q.fraction <= 32:
+        return _round(q, np.int64(np.int32(a)) * np.int32(b) >> q.fraction - 1)  # type: ignore
+    # The whole product would pass 64 bits.
+    whole, part = b >> q.fraction - 1, b & (1 << q.fraction - 1) - 1
+    return _round(q, a * whole + (a * part >> q.fraction - 1))
+
+
+@leaf
+def _divide(q: Arithmetic, a: int, b: int) -> int:
+    exponent, mantissa = _normalise(q, b)
+    reciprocal = (2 << q.value_bits) - _curve(q, _RECIPROCAL_CURVE, mantissa)
+    halves = a * reciprocal >> q.value_bits + exponent - q.fraction
+    quotient = _round(q, halves ^ b >> 63)
+    return quotient if b else 1 << q.fraction
+
+
+@leaf
+def _log(q: Arithmetic, a: int) -> int:
+    exponent, mantissa = _normalise(q, a)
+    log2 = (exponent - q.fraction << q.value_bits) + _curve(q, _LOG_CURVE, mantissa)
+    log = _round(q, log2 * q.ln_2 >> q.ln_2_bits + q.value_bits - q.fraction - 1)
+    return log if a else 0
+
+
+@leaf
+def _sine(q: Arithmetic, a: int, quarter_turns_ahead: int) -> int:
+    # The product may wrap: only whole turns are lost.
+    phase = a * q.two_over_pi >> q.turn_bits + q.fraction - q.argument_bits
+    quadrant = (phase >> q.argument_bits) + quarter_turns_ahead
+    angle = (phase ^ -(quadrant & 1)) & (1 << q.argument_bits) - 1
+    halves = _curve(q, _SINE_CURVE, angle) >> q.value_bits - q.fraction - 1
+    return (halves ^ -(quadrant >> 1 & 1)) + 1 >> 1
+
+
+@leaf
+def _exp(q: Arithmetic, a: int) -> int:
+    a = max(min(a, _EXP_REACH << q.fraction), -_EXP_REACH << q.fraction)
+    power = a * q.log2_e >> q.log2_e_bits + q.fraction - q.argument_bits
+    mantissa = (1 << q.value_bits) + _curve(q, _EXP_CURVE, power & (1 << q.argument_bits) - 1)
+    exponent = max(min(power >> q.argument_bits, q.integer - 1), -q.fraction - 2)
+    return _round(q, mantissa << 32 >> 31 + q.value_bits - q.fraction - exponent)
+
+
+@leaf
+def _normalise(q: Arithmetic, a: int) -> tuple[int, int]:
+    """The place of the leading one of |a|, and the bits after it."""
+    size = max(abs(a), 1)
+    exponent = 63 - leading_zeros(size)
+    return exponent, size << q.argument_bits >> exponent & (1 << q.argument_bits) - 1
+
+
+@leaf
+def _curve(q: Arithmetic, curve: int, argument: int) -> int:
+    entry = q.entries[np.uint64((curve << q.index_bits) + (argument >> q.offset_bits))]
+    base, slope = entry & (1 << q.value_bits) - 1, entry >> q.value_bits
+    rise = slope * (argument & (1 << q.offset_bits) - 1) >> q.offset_bits - 1
+    return base + rise if argument else 0
+
+
+@leaf
+def _round(q: Arithmetic, halves: int) -> int:
+    return _saturate(q, halves + 1 >> 1)
+
+
+@leaf
+def _saturate(q: Arithmetic, value: int) -> int:
+    return max(min(value, q.highest), q.lowest)

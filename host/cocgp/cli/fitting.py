@@ -1,0 +1,216 @@
+"""The steps of `cocgp fit`: check the outputs, read, search, save and tell."""
+
+import argparse
+import csv
+import logging
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cocgp.cli import INTERRUPTED, Outcome
+from cocgp.cli.settings_options import given_settings
+from cocgp.cli.table_options import read_options
+from cocgp.files import check_writable, same_file
+from cocgp.formula.scores import r2
+from cocgp.model import Model
+from cocgp.problems import PROBLEMS
+from cocgp.settings import Settings
+from cocgp.table import Column, Dataset, Table, read_table, select
+from cocgp.table.types import counted
+from cocgp_hdl.errors import InputError
+
+if TYPE_CHECKING:
+    from cocgp.cli.saving import Earlier, Saver
+    from cocgp.search.result import Result
+
+log = logging.getLogger(__name__)
+
+
+def fit_table(args: argparse.Namespace) -> Outcome:
+    _check_outputs(args)
+    earlier = _earlier_search(args)
+    given = given_settings(args)
+    settings = earlier.settings(given) if earlier else Settings(**given)
+    if _is_benchmark(args.data) and settings.tolerance is None:
+        settings = replace(settings, tolerance=PROBLEMS[args.data].tolerance)
+    data, rows_read = _dataset(args)
+    data, held = data.split(args.holdout, settings.seed) if args.holdout else (data, None)
+
+    saver = checkpoint = None
+    if args.out:
+        from cocgp.cli.saving import Saver
+
+        saver = Saver(args.out, settings, data.fingerprint(), read_options(args).missing)
+        checkpoint = earlier.checkpoint(saver.fingerprint) if earlier else None
+    result = _search(data, settings, saver, checkpoint)
+
+    status = 0
+    if result.stopped:
+        log.warning("Stopped early: %s", result.stopped)
+        status = INTERRUPTED if "Ctrl-C" in result.stopped else 1
+    try:
+        _write_outputs(args, saver, result, settings, data, held)
+    except InputError as error:
+        log.error("cocgp: %s", error)  # the formula is still printed, so that nothing is lost
+        status = 1
+    facts = _facts(result, data, held) | {"rows_read": rows_read}
+    return Outcome("" if args.json else _summary(result.model, facts, settings), facts, status)
+
+
+def _check_outputs(args: argparse.Namespace) -> None:
+    if args.resume and not args.out:
+        raise InputError("--resume needs --out, the file that the search was saved in")
+    if args.out and args.report and same_file(args.out, args.report):
+        raise InputError("--out and --report name the same file")
+    source = Path("/dev/stdin" if args.data == "-" else args.data)
+    for path in filter(None, (args.out, args.report)):
+        if same_file(path, source):
+            raise InputError(f"{path} is the input table; choose another name for the result")
+        check_writable(path)
+    if args.force:
+        return
+    if _has_content(args.out) and not args.resume:
+        raise InputError(
+            f"{args.out} exists; pass --resume to go on from it, or --force to replace it"
+        )
+    if _has_content(args.report):
+        from cocgp.report import is_report
+
+        if not is_report(args.report):
+            raise InputError(
+                f"{args.report} exists and is not a report; pass --force to replace it"
+            )
+
+
+def _has_content(path: Path | None) -> bool:
+    return path is not None and path.exists() and path.stat().st_size > 0
+
+
+def _earlier_search(args: argparse.Namespace) -> "Earlier | None":
+    if not args.resume:
+        return None
+    if not _has_content(args.out):
+        log.info("Nothing is saved in %s yet, so the search starts afresh.", args.out)
+        return None
+    from cocgp.cli.saving import Earlier
+
+    return Earlier.load(args.out)
+
+
+def _is_benchmark(source: str) -> bool:
+    return source in PROBLEMS and not os.path.isfile(source)
+
+
+def _dataset(args: argparse.Namespace) -> tuple[Dataset, int]:
+    """The rows to fit, and how many the table had."""
+    if _is_benchmark(args.data):
+        X, y, _ = PROBLEMS[args.data]
+        table = Table([Column("x", X[:, 0]), Column("y", y)], range(1, len(y) + 1))
+    else:
+        table = read_table(args.data, read_options(args))
+    features = [name for text in args.features or () for name in _split_names(text, table)]
+    checked = "none" not in args.missing
+    return select(table, args.target, features, args.weights, checked), table.rows
+
+
+def _split_names(text: str, table: Table) -> list[str]:
+    """A name may hold a comma if it is quoted, or has a --features to itself."""
+    if table.find(text):
+        return [text]
+    names = [name.strip() for row in csv.reader(text.splitlines()) for name in row]
+    return [name for name in names if name] or [text]
+
+
+def _search(
+    data: Dataset, settings: Settings, saver: "Saver | None", checkpoint: dict[str, Any] | None
+) -> "Result":
+    from cocgp.cli.progress import show_progress
+    from cocgp.search import fit
+
+    def watch(result: "Result") -> None:
+        if saver:
+            saver.save_if_due(result)
+        show(result)
+
+    with show_progress(settings) as show:
+        return fit(
+            data.X,
+            data.y,
+            settings,
+            weights=data.weights,
+            features=data.features,
+            target=data.target,
+            progress=watch,
+            resume=checkpoint,
+        )
+
+
+def _write_outputs(
+    args: argparse.Namespace,
+    saver: "Saver | None",
+    result: "Result",
+    settings: Settings,
+    data: Dataset,
+    held: Dataset | None,
+) -> None:
+    if saver:
+        saver.save(result)
+        log.info("Saved the model in %s", args.out)
+    if args.report:
+        from cocgp.report import write_report
+
+        write_report(args.report, result, settings, data, held)
+        log.info("Wrote the report to %s", args.report)
+
+
+def _facts(result: "Result", data: Dataset, held: Dataset | None) -> dict[str, Any]:
+    model = result.model
+    front = [
+        {"formula": model.text(index), "size": entry.size, "r2": entry.r2, "error": entry.error}
+        for index, entry in enumerate(model.front)
+    ]
+    if held:
+        for index, entry in enumerate(front):
+            with np.errstate(all="ignore"):
+                entry["holdout_r2"] = r2(held.y, model.predict(held.X, index), held.weights)
+    facts = front[model.chosen] | {
+        "solved": result.solved,
+        "rows": len(data.y),
+        "features": model.features,
+        "target": model.target,
+        "front": front,
+        "chosen": model.chosen,
+        "seed": result.seed,
+        "generations": result.generations,
+        "search_seconds": result.search_seconds,
+        "node_evaluations": result.node_evaluations,
+        "point_evaluations": result.point_evaluations,
+        "stopped": result.stopped,
+    }
+    if held:
+        facts["holdout_rows"] = len(held.y)
+    if result.cycles is not None:
+        facts["cycles"] = result.cycles
+    return facts
+
+
+def _summary(model: Model, facts: dict[str, Any], settings: Settings) -> str:
+    """Logs the front, and returns the chosen formula with its score."""
+    from cocgp.readable import readable
+
+    log.info("\n    #  size        R²  formula")
+    for index, entry in enumerate(facts["front"]):
+        text = readable(model, index)
+        text = text if len(text) <= 76 else text[:73] + "..."
+        mark = ">" if index == model.chosen else " "
+        log.info("%s %3d %5d %9.6f  %s", mark, index, entry["size"], entry["r2"], text)
+    log.info("")
+    score = f"R² = {facts['r2']:.6f} on {counted(facts['rows'], 'row')}"
+    if "holdout_r2" in facts:
+        score += f", {facts['holdout_r2']:.6f} on {facts['holdout_rows']:,} held out"
+    solved = "solved in " if facts["solved"] else "not solved in " if settings.tolerance else ""
+    effort = f"{counted(facts['generations'], 'generation')}, {facts['search_seconds']:.2f} s"
+    return f"{model.target} = {readable(model)}\n{score}; size {facts['size']}; {solved}{effort}"

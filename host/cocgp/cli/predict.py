@@ -1,0 +1,38 @@
+"""Apply a saved model to a table, and print it as CSV with the prediction last."""
+
+import argparse
+
+from cocgp.cli import Outcome
+from cocgp.cli.table_options import add_table_options, read_options
+from cocgp_hdl.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL.json", help="a model from 'cocgp fit --out'")
+    parser.add_argument("data", metavar="DATA", help="a table with its features, or - for stdin")
+    parser.add_argument(
+        "--index", type=int, metavar="N", help="another formula of the front, counted from 0"
+    )
+    add_table_options(parser)
+
+
+def run(args: argparse.Namespace) -> Outcome:
+    from cocgp.storage import load
+    from cocgp.table import read_table
+    from cocgp.table.predictions import predict_table
+
+    saved = load(args.model)
+    model = saved.model
+    if args.index is not None and not 0 <= args.index < len(model.front):
+        raise InputError(f"--index must be from 0 to {len(model.front) - 1} for this model")
+    options = read_options(args)
+    options = options._replace(missing=options.missing or saved.missing)
+    table = read_table(args.data, options, keep_text=not args.json)
+    predictions = predict_table(model, table, args.index)
+    if args.json:
+        return Outcome("", {"target": model.target, "rows": table.rows, "predictions": predictions})
+
+    from cocgp.table.writer import print_csv
+
+    print_csv(table, f"predicted {model.target}", predictions)
+    return Outcome("", {})

@@ -1,0 +1,73 @@
+"""An option for each field of `Settings`."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+from cocgp.settings import DEFAULT_SECONDS, LOSSES, PRESETS, SUBSETS, Settings
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.replace(",", " ").split())
+
+
+def whole_number(text: str) -> int:
+    """Also takes 1e6."""
+    if not float(text).is_integer():
+        raise ValueError(text)
+    return int(text) if text.isdecimal() else int(float(text))
+
+
+_N = whole_number
+_GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
+    "search": {
+        "time": (float, "S", f"seconds to search (with no budget: {DEFAULT_SECONDS:g})"),
+        "generations": (_N, "N", "generations for each island; with --seed, fixes the result"),
+        "tolerance": (float, "EPS", "stop once 97%% of the rows are within this"),
+        "hit_share": (float, "SHARE", "another share than 0.97 for --tolerance"),
+        "preset": (str, "|".join(PRESETS), "our best search, the published one, or plain CGP"),
+        "loss": (str, "|".join(LOSSES), "what to minimise"),
+        "functions": (_names, "add,mul,...", "the functions that formulas may use"),
+        "max_size": (_N, "N", "the most nodes in a formula"),
+        "seed": (_N, "N", "for the random choices (default: 0)"),
+    },
+    "device": {
+        "device": (str, "cpu|model|sim|PORT", "the CPU, the core's model, Verilator or a board"),
+        "format": (str, "Q16.16", "the fixed-point format of model and sim"),
+        "lanes": (_N, "N", "islands"),
+        "jobs": (_N, "N", "threads or workers (default: 1); doesn't change the result"),
+        "scheduler": (str, "ADDR", "a Dask scheduler to run the islands on"),
+    },
+    "algorithm (each preset has its own values)": {
+        "columns": (_N, "N", "columns of the CGP grid"),
+        "rows": (_N, "N", "rows of the CGP grid"),
+        "levels_back": (_N, "N", "how many columns back a node may read"),
+        "offspring": (_N, "N", "the lambda of (1+lambda)"),
+        "mutations": (_N, "N", "the most genes mutated in an offspring"),
+        "subset": (str, "|".join(SUBSETS), "the rows that offspring are scored on"),
+        "predictor_rows": (_N, "N", "rows in a fitness predictor"),
+        "predictors": (_N, "N", "predictors in their population"),
+        "predictor_mutation": (float, "SHARE", "a predictor's chance of mutation"),
+        "trainers": (_N, "N", "programs that predictors are scored on"),
+        "trainer_period": (_N, "N", "generations in which the random trainers are renewed"),
+        "epoch": (_N, "N", "generations between predictors"),
+        "lag": (_N, "N", "epochs that the device runs ahead of the host"),
+    },
+}
+
+
+def add_settings_options(parser: argparse.ArgumentParser) -> None:
+    for title, options in _GROUPS.items():
+        group = parser.add_argument_group(title)
+        for name, (kind, metavar, text) in options.items():
+            group.add_argument(option_name(name), type=kind, metavar=metavar, help=text)
+
+
+def given_settings(args: argparse.Namespace) -> dict[str, Any]:
+    values = {field.name: getattr(args, field.name, None) for field in fields(Settings)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def option_name(field: str) -> str:
+    return "--" + field.replace("_", "-")

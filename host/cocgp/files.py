@@ -1,0 +1,42 @@
+"""Writes files so that a crash leaves either the old one or the new one."""
+
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+from cocgp_hdl.errors import InputError
+
+
+def write_atomically(path: Path, text: str) -> None:
+    target = path.resolve()
+    draft = target.with_name(f".{secrets.token_hex(4)}.cocgp")
+    try:
+        with draft.open("x", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"can't write {path}: {error.strerror}") from None
+    finally:
+        if os.path.lexists(draft):
+            draft.unlink()
+
+
+def check_writable(path: Path) -> None:
+    """Finds out now what `write_atomically` would find out after the work."""
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"can't write {path}: it is not an ordinary file")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise InputError(f"can't write {path}: it is read-only")
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise InputError(f"can't write {path}: {error.strerror}") from None
+
+
+def same_file(one: Path, other: Path) -> bool:
+    if os.path.exists(one) and os.path.exists(other):
+        return one.samefile(other)
+    return one.resolve() == other.resolve()

@@ -1,0 +1,133 @@
+"""Model files: versioned JSON that loads with no device and runs nothing."""
+
+import hashlib
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
+
+from cocgp.files import write_atomically
+from cocgp.formula.expression import Expression
+from cocgp.functions import FUNCTIONS
+from cocgp.model import Model
+from cocgp_hdl.errors import InputError
+
+KIND = "cocgp model"
+VERSION = 1
+MAX_BYTES = 100_000_000
+MAX_DEPTH = 100
+MAX_NODES = 100_000
+
+_ARITIES = {"input": 0, "number": 0, "unless_zero": 2, "clip": 1} | {
+    name: function.arity for name, function in FUNCTIONS.items()
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    """What an interrupted search needs in order to go on."""
+
+    settings: dict[str, Any]
+    data: str  # the fingerprint of the rows searched
+    checkpoint: str  # the search's own JSON
+
+
+@dataclass(frozen=True)
+class Saved:
+    model: Model
+    missing: tuple[str, ...] = ()  # the training table's marks, which hold for new rows too
+    run: Run | None = None
+
+
+def save(path: str | Path, saved: Saved | Model) -> None:
+    whole = Saved(saved) if isinstance(saved, Model) else saved
+    content = json.loads(to_json(whole, inf_nan_mode="strings", fallback=lambda v: v.tolist()))
+    document = {"kind": KIND, "version": VERSION, "checksum": _checksum(content), **content}
+    write_atomically(Path(path), json.dumps(document) + "\n")
+
+
+def load(path: str | Path) -> Saved:
+    content = _read(Path(path))
+    version, checksum = content.pop("version", None), content.pop("checksum", None)
+    if isinstance(version, int) and version > VERSION:
+        raise InputError(
+            f"{path} has format version {version}, from a newer cocgp; "
+            f"this one reads up to version {VERSION}, so upgrade it"
+        )
+    try:
+        if version != VERSION or checksum != _checksum(content):
+            raise ValueError("its content has changed since it was saved")
+        saved = TypeAdapter(Saved).validate_python(content)
+        _check_model(saved.model)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"][:4]))
+        raise InputError(f"{path} is damaged: {place}: {first['msg']}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    return saved
+
+
+def load_model(path: str | Path) -> Model:
+    return load(path).model
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            text = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"can't read {path}: {error.strerror}") from None
+    if len(text) > MAX_BYTES:
+        raise InputError(f"{path} is larger than a model may be ({MAX_BYTES:,} bytes)")
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError):
+        raise InputError(f"{path} is damaged or not a cocgp model: it is not JSON") from None
+    if not isinstance(document, dict) or document.pop("kind", None) != KIND:
+        raise InputError(f"{path} is not a cocgp model; 'cocgp fit --out' writes one")
+    return document
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _check_model(model: Model) -> None:
+    width = len(model.features)
+    if not 0 < len(set(model.features)) == width == len(model.input_scales):
+        raise ValueError("each feature needs its own name and scale")
+    if not 0 <= model.chosen < len(model.front):
+        raise ValueError("the chosen formula is not on the front")
+    if any(len(row) != width for row in model.sample):
+        raise ValueError("a sample row doesn't match the features")
+    scales = (*model.input_scales, model.target_scale)
+    if not all(math.isfinite(value) for row in (*scales, *model.sample) for value in row):
+        raise ValueError("a scale or a sample is not finite")
+    if any(scale.unit == 0 for scale in scales):
+        raise ValueError("a scale has no unit")
+    for formula in model.front:
+        _check_expression(formula.expression, width)
+        _check_expression(formula.searched, width)
+
+
+def _check_expression(root: Expression, width: int) -> None:
+    level, nodes = [root], 0
+    for _ in range(MAX_DEPTH):
+        for op, args, value in level:
+            if op not in _ARITIES:
+                raise ValueError(f"unknown operation {op[:40]!r}")
+            if len(args) != _ARITIES[op] and not (op in ("add", "mul") and len(args) > 2):
+                raise ValueError(f"{op} has {len(args)} operands")
+            if not math.isfinite(value) or (op == "input" and value not in range(width)):
+                raise ValueError(f"{op} has the value {value}")
+        nodes += len(level)
+        level = [arg for node in level for arg in node.args]
+    if level or nodes > MAX_NODES:
+        raise ValueError(
+            f"a formula is past the limit of {MAX_DEPTH} levels or {MAX_NODES:,} nodes"
+        )

@@ -1,0 +1,174 @@
+"""Finds the header and the first row of data among a file's first records."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cocgp.table.cells import is_mark, is_number
+from cocgp.table.types import Record
+
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.*[%°/].*|[kMmµμunc]?(m|s|g|V|A|W|N|J|K|Pa|Hz|l|L|bar|mol|Ω)[²³23]?"
+    r"|C|h|min|sec|deg|rad|rpm|ppm|psi|dB|units?"
+)
+_BRACKETED = re.compile(r"\(.*\)|\[.*\]")
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+
+
+class Layout(NamedTuple):
+    header: list[str] | None
+    header_line: int
+    rows: list[Record]  # the data among the first records
+    numeric: list[bool]  # for each column: it holds more numbers than words
+
+    @property
+    def width(self) -> int:
+        return len(self.numeric)
+
+    def is_footer(self, cells: Sequence[str]) -> bool:
+        """Whether a last row is a total or a remark rather than data."""
+        filled = [cell for cell in cells if not is_mark(cell)]
+        if self.width == 1 or not filled:
+            return False
+        if any(map(is_number, filled)):
+            # A label that other rows carry too is a category, not a total.
+            labels = sum(_is_total(row.cells) for row in self.rows)
+            return _is_total(cells) and labels <= 1
+        return len(cells) != self.width or (len(filled) == 1 and self.numeric[0])
+
+
+def find_layout(
+    records: list[Record], header_line: int | None, marks: Sequence[str], spaced: bool = False
+) -> Layout | None:
+    """None if no table of numbers starts here. `spaced` says that blanks split the cells."""
+    filled = [record for record in records if not all(map(_is_blank, record.cells))]
+    body = [record for record in filled if record.line > (header_line or 0)]
+    body = [record for record in body if not is_comment(record.cells)] or body
+    with_numbers = [record for record in body if any(map(is_number, record.cells))]
+    if not with_numbers:
+        return None
+    # The later records decide, because a preamble may hold numbers too.
+    late = with_numbers[len(with_numbers) // 2 :]
+    width = Counter(len(record.cells) for record in late).most_common(1)[0][0]
+    typical = [record.cells for record in late if len(record.cells) == width]
+    numeric = [_is_numeric(cells, marks) for cells in zip(*typical, strict=True)]
+
+    start = 0 if header_line is not None else _first_row(body, numeric, marks, spaced)
+    above = [record for record in filled if record.line < body[start].line]
+    if header_line is None:
+        found = _header(above, width, spaced) or _numbered_header(body[start:], numeric)
+    else:
+        found = next((record for record in above if record.line == header_line), None)
+        found = found and Record(found.line, _names(found.cells, width, spaced))
+    if found is None:
+        return Layout(None, 0, body[start:], numeric)
+    rows = [record for record in body[start:] if record.line > found.line]
+    names = found.cells
+    if len(names) == width - 1 and any(cells[-1] for cells in typical):
+        names = ["", *names]  # R leaves its column of row names out of the header
+    width = max(width, len(names))
+    numeric += [True] * (width - len(numeric))
+    return Layout(names + [""] * (width - len(names)), found.line, rows, numeric)
+
+
+def is_comment(cells: Sequence[str]) -> bool:
+    return bool(cells) and cells[0].startswith("#") and (cells[0] == "#" or not is_mark(cells[0]))
+
+
+def _is_blank(cell: str) -> bool:
+    return not cell.strip(",;")
+
+
+def _is_total(cells: Sequence[str]) -> bool:
+    return any(_TOTAL.fullmatch(cell) for cell in cells)
+
+
+def _is_word(cell: str, marks: Sequence[str]) -> bool:
+    return not (is_number(cell) or is_mark(cell) or cell in marks)
+
+
+def _is_numeric(cells: Sequence[str], marks: Sequence[str]) -> bool:
+    return sum(map(is_number, cells)) >= sum(_is_word(cell, marks) for cell in cells)
+
+
+def _first_row(body: list[Record], numeric: list[bool], marks: Sequence[str], spaced: bool) -> int:
+    """The first flawless row, or the flawed rows that run up to it."""
+    width = len(numeric)
+
+    def measured(record: Record) -> list[str]:
+        return [cell for cell, wanted in zip(record.cells, numeric, strict=False) if wanted]
+
+    def flawless(record: Record) -> bool:
+        cells = measured(record)
+        fits = len(record.cells) == width
+        return fits and any(map(is_number, cells)) and not any(_is_word(c, marks) for c in cells)
+
+    first = next((index for index, record in enumerate(body) if flawless(record)), 0)
+    start = first
+    while start > 0:
+        cells = measured(body[start - 1])
+        if any(_is_word(cell, marks) for cell in cells) and not any(map(is_number, cells)):
+            break
+        start -= 1
+    if start == first or _header(body[:start], width, spaced):
+        return start
+    # No header lies above the flawed rows, so they are a preamble or hold it, as in "nm,400,500".
+    while first > start and _is_flawed_data(body[first - 1].cells, width):
+        first -= 1
+    return first
+
+
+def _is_flawed_data(cells: list[str], width: int) -> bool:
+    fractions = any(is_number(cell) and not cell.isdecimal() for cell in cells)
+    return len(cells) == width and (fractions or all(map(is_mark, cells)))
+
+
+def _header(above: list[Record], width: int, spaced: bool) -> Record | None:
+    """The row of names, which may have units below it and a title or groups above."""
+    candidates = []
+    for record in reversed(above[-3:]):
+        names = _names(record.cells, width, spaced)
+        commented = is_comment(record.cells)
+        while len(names) > width and _is_blank(names[-1]):
+            names = names[:-1]
+        # Spreadsheets omit a row's empty last cells, and R omits the name of the first.
+        short = len(names) == width - 1 and width > 2 and not commented
+        long = len(names) > width > 1 and not spaced and not commented
+        if (len(names) == width or short or long) and not (
+            commented and any(map(is_number, names))
+        ):
+            candidates.append(Record(record.line, names))
+        elif candidates or not commented:
+            break
+
+    def merit(record: Record) -> tuple[int, bool]:
+        names = {name for name in record.cells if not is_mark(name)}
+        all_units = all(_UNIT.fullmatch(name) for name in names)
+        return min(len(names), width), not all_units
+
+    return max(candidates, key=merit, default=None)
+
+
+def _numbered_header(rows: list[Record], numeric: list[bool]) -> Record | None:
+    """The names 0, 1, 2, … that pandas gives an array, above rows that aren't whole numbers."""
+    names = rows[0].cells[1:] if rows[0].cells[0] == "" else rows[0].cells
+    counting = len(names) > 1 and names == [str(index) for index in range(len(names))]
+    later = [cell for row in rows[1:] for cell in row.cells[-len(names) :]]
+    whole = any(cell.lstrip("-").isdecimal() for cell in later)
+    return rows[0] if counting and all(numeric) and later and not whole else None
+
+
+def _names(cells: list[str], width: int, spaced: bool) -> list[str]:
+    names = list(cells)
+    if is_comment(names) and (spaced or names[0] != "#"):
+        names[0] = names[0].lstrip("# ")
+    if not spaced:
+        return names
+    names = [name for name in names if name]
+    if len(names) > width and names[0].endswith(":"):
+        del names[0]  # a label, as in "Data: y x"
+    for index in reversed(range(1, len(names))):
+        if len(names) > width and _BRACKETED.fullmatch(names[index]):
+            names[index - 1] += " " + names.pop(index)
+    return names

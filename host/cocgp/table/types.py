@@ -1,0 +1,101 @@
+"""A table as read, and the limits on its size."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cocgp_hdl.errors import InputError
+
+if TYPE_CHECKING:
+    import polars
+
+MAX_COLUMNS = 5_000
+MAX_CELLS = 250_000_000
+
+
+class ReadOptions(NamedTuple):
+    """What the user says about a file. None leaves it to be worked out."""
+
+    missing: tuple[str, ...] = ()
+    separator: str | None = None  # " " stands for any run of blanks
+    decimal: str | None = None
+    header: int | None = None  # its line, from 1; 0 when there is none
+    sheet: str | None = None
+    encoding: str = "utf-8"
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+@dataclass
+class Column:
+    name: str
+    values: NDArray[np.float64]  # NaN wherever the cell isn't a number
+    words: int = 0  # cells that are neither a number nor a mark for a missing one
+    first_word: tuple[int, str] = (0, "")  # its row and its text
+    text: "list[str] | polars.Series | None" = None  # the cells, when they were asked for
+
+    @property
+    def is_text(self) -> bool:
+        return self.words > 0 and self.words > int(np.isfinite(self.values).sum())
+
+
+@dataclass
+class Table:
+    columns: list[Column]
+    lines: Sequence[int] | NDArray[np.int64]  # where each row stands in the file
+    has_header: bool = True
+    notes: list[str] = field(default_factory=list)  # what was skipped or assumed
+
+    @property
+    def rows(self) -> int:
+        return len(self.lines)
+
+    def find(self, name: str) -> Column | None:
+        """The column of this name, else the only one that differs from it just in case."""
+        exact = [column for column in self.columns if column.name == name]
+        alike = exact or [column for column in self.columns if _fold(column.name) == _fold(name)]
+        return alike[0] if len(alike) == 1 else None
+
+    def column(self, name: str) -> Column:
+        """A column by its name, or by its number from 1."""
+        if column := self.find(name):
+            return column
+        numbered = {str(number): column for number, column in enumerate(self.columns, 1)}
+        if name in numbered:
+            return numbered[name]
+        names = [column.name for column in self.columns]
+        close = difflib.get_close_matches(name, names, n=1)
+        hint = f"did you mean {close[0]!r}? The" if close else "the"
+        raise InputError(f"no column {name!r}; {hint} columns are {listed(names)}")
+
+
+def check_size(rows: float, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"the table has {columns:,} columns; the limit is {MAX_COLUMNS:,}")
+    if rows * columns > MAX_CELLS:
+        raise InputError(
+            f"the table has about {rows * columns:,.0f} cells; the limit is {MAX_CELLS:,}, "
+            "so fit a sample of its rows"
+        )
+
+
+def listed(items: Iterable[object], most: int = 20) -> str:
+    texts = [str(item) for item in items]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def counted(count: int | np.integer, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().strip()

@@ -1,0 +1,72 @@
+"""Reads spreadsheets."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import fastexcel
+
+from cocgp.table.cells import Spelling, decimal_sign, is_number
+from cocgp.table.layout import Layout, find_layout
+from cocgp.table.records import from_records
+from cocgp.table.types import ReadOptions, Record, Table, check_size, listed
+from cocgp_hdl.errors import InputError
+
+MAX_UNPACKED_BYTES = 1_000_000_000
+_HEAD_CELLS = 20_000
+_EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
+
+
+def read_workbook(path: Path, options: ReadOptions, keep_text: bool) -> tuple[Table, Layout]:
+    """The sheet that the options name, else the first with a table of numbers."""
+    try:
+        _check_extent(path)
+        book = fastexcel.read_excel(path.read_bytes())
+        if options.sheet is not None and options.sheet not in book.sheet_names:
+            raise InputError(f"no sheet {options.sheet!r}; it has {listed(book.sheet_names)}")
+        for sheet in book.sheet_names if options.sheet is None else [options.sheet]:
+            records = list(_records(book, sheet))
+            width = len(records[0].cells) if records else 1
+            head = records[: (options.header or 0) + max(50, _HEAD_CELLS // width)]
+            layout = find_layout(head, options.header, options.missing)
+            if layout and layout.rows:
+                break
+        else:
+            raise InputError("found no rows of numbers")
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        raise InputError(f"unreadable spreadsheet: {str(error).splitlines()[0]}") from None
+    cells = (cell for row in islice(layout.rows, 1000) for cell in row.cells)
+    spelling = Spelling(options.decimal or decimal_sign(cells, None), frozenset(options.missing))
+    table = from_records(records, layout, spelling, False, keep_text)
+    if options.sheet is None and len(book.sheet_names) > 1:
+        table.notes.append(f"Read sheet {sheet!r} of {listed(book.sheet_names)} (see --sheet).")
+    return table, layout
+
+
+def _check_extent(path: Path) -> None:
+    """The library lays out a sheet's whole rectangle, so refuse a vast one first."""
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise InputError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes")
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                if extent := _EXTENT.search(member.read(2000)):
+                    letters = enumerate(reversed(extent[1]))
+                    check_size(int(extent[2]), sum((c - 64) * 26**place for place, c in letters))
+
+
+def _records(book: fastexcel.ExcelReader, sheet: str) -> Iterator[Record]:
+    # As text, the library rounds numbers; as numbers, it loses words and dates. So read both.
+    texts, numbers = (
+        book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars().iter_rows()
+        for kind in ("string", "float")
+    )
+    for line, (words, values) in enumerate(zip(texts, numbers, strict=True), 1):
+        yield Record(line, [_cell(*pair) for pair in zip(words, values, strict=True)])
+
+
+def _cell(text: str | None, number: float | None) -> str:
+    text = (text or "").strip()
+    return repr(number).removesuffix(".0") if number is not None and is_number(text) else text

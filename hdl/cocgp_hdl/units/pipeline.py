@@ -68,16 +68,21 @@ def register(name: str, function: Callable[..., Value], *operands: Step) -> Step
 
 
 def look_up(entries: Sequence[int], width: int, address: Step) -> Step:
-    """`entries[address]`, two clocks later: a block RAM's output takes most of a clock."""
+    """`entries[address]`, three clocks later.
+
+    A block RAM's output takes most of a clock, and so does a multiplier. The last register lets
+    the two lie far apart.
+    """
     entry = Signal(width)
 
     def attach(m: Module) -> None:
         m.submodules += (memory := Memory(shape=width, depth=len(entries), init=entries))
-        port = memory.read_port()
+        port = memory.read_port(domain="comb" if address.time is None else "sync")
         m.d.comb += [port.addr.eq(address.value), entry.eq(port.data)]
 
-    read = Step(entry, (address.time or 0) + 1, [address], attach)
-    return register("entry", lambda entry: entry, read)
+    if address.time is None:
+        return Step(entry, None, [address], attach)
+    return Step(entry, address.time + 1, [address], attach).at(address.time + 3)
 
 
 def build(m: Module, result: Step) -> Value:

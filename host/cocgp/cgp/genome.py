@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cocgp.functions import CORE_FUNCTIONS, FUNCTIONS
+from cocgp_hdl.errors import InputError
 
 
 class Program(NamedTuple):
@@ -68,3 +69,26 @@ class Grid:
     def random_genes(self, rng: np.random.Generator) -> NDArray[np.int16]:
         draws = (rng.random(len(self.choices)) * self.choices).astype(np.int16)
         return draws + self.skips * (draws >= self.terminals)
+
+    def check(self, program: Program) -> None:
+        """Refuses a program that doesn't belong on this grid; kernels index with its genes."""
+        genes = program.genes
+        if (
+            genes.shape != self.choices.shape
+            or len(program.constants) != self.constants
+            or ((genes < 0) | (genes >= self.choices + self.skips)).any()
+        ):
+            raise InputError("the program's genes or constants don't fit the lane's grid")
+
+    def active(self, genes: NDArray[np.int16]) -> dict[int, tuple[str, list[int]]]:
+        """The function and sources of each active node, by its own source number, in order."""
+        values, nodes, terminals = genes.tolist(), self.nodes, self.terminals
+        found: dict[int, tuple[str, list[int]]] = {}
+        needed = [values[-1]]
+        for source in needed:
+            if source >= terminals and source not in found:
+                name, *operands = values[source - terminals : -1 : nodes]
+                function = FUNCTIONS[self.functions[name]]
+                found[source] = function.name, operands[: function.arity]
+                needed += operands[: function.arity]
+        return dict(sorted(found.items()))

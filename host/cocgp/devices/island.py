@@ -1,0 +1,118 @@
+"""One island in software: what it holds, and its epochs and scores in either arithmetic."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cocgp.cgp.evolve import Plan, Scratch, evolve, run
+from cocgp.cgp.genome import Program
+from cocgp.cgp.rows import TILE, Rows, aligned_zeros, orthonormalise, padded
+from cocgp.devices.base import Epoch, Floats, Loss, Report, Rules, Target
+from cocgp.numerics.fixed import arithmetic
+from cocgp_hdl.number import Format
+
+
+class Island(NamedTuple):
+    format: Format | None
+    rules: Rules
+    columns: Floats
+    target: Target
+    subset: NDArray[np.int64]
+
+
+class Evaluator:
+    """An island's subset laid out for the loop. It serves one thread at a time."""
+
+    def __init__(self, island: Island) -> None:
+        self.island, self._format = island, island.format
+        self._one = island.format.one if island.format else 1
+        self._plan = _plan(island.rules, island.format)
+        self._unbounded = self._plan._replace(max_active=self._plan.nodes)
+        self._scratch = Scratch.of(self._plan.nodes)
+        self._rows = self._lay_out(island)
+        self._constants: tuple[float, ...] = ()
+
+    def evolve(self, parent: Program, epoch: Epoch, state: int) -> Report:
+        genes = self._load(parent)
+        score, *counts = evolve(
+            self._rows, self._plan, genes, self._scratch, state, epoch.generations, epoch.work
+        )
+        return Report(Program(genes.view(np.int16), parent.constants), score / self._one, *counts)
+
+    def score(self, programs: Sequence[Program]) -> list[float]:
+        return [
+            run(self._rows, self._unbounded, self._load(program), self._scratch)[0] / self._one
+            for program in programs
+        ]
+
+    def outputs(self, program: Program) -> Floats:
+        """What a program computes at each row of the subset, under an additive loss."""
+        self.score([program])
+        rows = self._rows
+        return rows.memory[rows.inputs * rows.stride :][: rows.size].astype(float) / self._one
+
+    def _load(self, program: Program) -> NDArray[np.uint16]:
+        if program.constants != self._constants:
+            rows, self._constants = self._rows, program.constants
+            tiles = rows.memory[(rows.inputs + 1) * rows.stride :].reshape(-1, TILE)
+            tiles[: len(program.constants)] = _words(program.constants, self._format)[:, None]
+        return program.genes.astype(np.uint16)
+
+    def _lay_out(self, island: Island) -> Rows:
+        format, rules, columns, target, subset = island
+        grid, size = rules.grid, len(subset)
+        stride, dtype = padded(size, rules.loss), np.int64 if format else np.float32
+        basis = target.basis if rules.loss == Loss.PROJECTED else None
+        leading = 2 + (0 if basis is None else len(basis))
+        tiles = grid.constants + grid.nodes
+        block = aligned_zeros((leading + grid.inputs + 1) * stride + tiles * TILE, dtype)
+        table = block[: (leading + grid.inputs) * stride].reshape(-1, stride)
+        table[leading:, :size] = _words(columns.take(subset, axis=1), format)
+        values, weight = target.values[subset], self._one
+        if rules.loss == Loss.PROJECTED:
+            vectors = np.empty((leading - 1, size))
+            vectors[:-1], vectors[-1] = 0 if basis is None else basis.take(subset, axis=1), values
+            orthonormalise(vectors)
+            table[2:leading, :size], values = vectors[:-1], vectors[-1]
+            weight = 1 if target.weight is None else target.weight[subset]
+        table[0, :size], table[1, :size] = _words(values, format), weight
+        return Rows(
+            block[leading * stride :],
+            grid.inputs,
+            size,
+            stride,
+            table[0],
+            table[1],
+            block[2 * stride : leading * stride],
+            int(rules.loss),
+            float(_words(rules.tolerance, format)),
+            arithmetic(format) if format else None,
+        )
+
+
+def _words(values: ArrayLike, format: Format | None) -> NDArray[Any]:
+    return format.encode(values) if format else np.asarray(values)
+
+
+@lru_cache(maxsize=256)
+def _plan(rules: Rules, format: Format | None) -> Plan:
+    grid = rules.grid
+    tables = (grid.choices, grid.skips, grid.opcodes, grid.arities)
+    choices, skips, opcodes, arities = (table.astype(np.uint16) for table in tables)
+    return Plan(
+        choices,
+        skips,
+        opcodes,
+        arities,
+        grid.terminals,
+        grid.nodes,
+        rules.offspring,
+        rules.mutations,
+        grid.nodes if rules.max_active is None else rules.max_active,
+        float(_words(rules.node_cost, format)),
+        -math.inf if rules.goal is None else float(rules.goal * (format.one if format else 1)),
+    )

@@ -1,0 +1,87 @@
+"""Formulas as SymPy expressions and as text."""
+
+import builtins
+import keyword
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import sympy
+from sympy.printing.str import StrPrinter
+
+from cocgp.formula.expression import Expression
+from cocgp.formula.numbers import simple_form
+
+_BUILDERS: dict[str, Callable[..., Any]] = {
+    "add": sympy.Add,
+    "mul": sympy.Mul,
+    "pow": sympy.Pow,
+    "abs": sympy.Abs,
+    "sub": lambda a, b: a - b,
+    "div": lambda a, b: a / b,
+    "square": lambda a: a**2,
+}
+
+
+def to_sympy(expression: Expression, names: Sequence[str]) -> sympy.Expr:
+    def build(node: Expression) -> Any:
+        if node.op == "input":
+            return sympy.Symbol(names[int(node.value)])
+        if node.op == "number":
+            return _number(node.value)
+        args = [build(arg) for arg in node.args]
+        if node.op == "unless_zero":
+            return sympy.Piecewise((_number(node.value), sympy.Eq(args[0], 0)), (args[1], True))
+        if node.op == "clip":
+            bound = _number(node.value)
+            return sympy.Min(bound, sympy.Max(-bound, args[0], evaluate=False), evaluate=False)
+        if node.op == "abs" and args[0].free_symbols:
+            return _absolute(args[0])
+        return (_BUILDERS.get(node.op) or getattr(sympy, node.op))(*args)
+
+    return build(expression)
+
+
+def _absolute(value: sympy.Expr) -> sympy.Expr:
+    """Columns are real, but SymPy would rewrite |exp(x)| with re(x) as if they weren't."""
+    if value.has(sympy.exp) or any(not p.exp.is_Integer for p in value.atoms(sympy.Pow)):
+        return sympy.Abs(value, evaluate=False)
+    return sympy.Abs(value)
+
+
+def _number(value: float) -> sympy.Expr:
+    if simple := simple_form(value):
+        return sympy.Rational(simple.numerator, simple.denominator) * sympy.pi**simple.pi_power
+    return sympy.Float(value)
+
+
+class _Printer(StrPrinter):
+    def __init__(self, digits: int | None, plain: bool) -> None:
+        super().__init__()
+        self._digits, self._plain = digits, plain
+
+    def _print_Float(self, number: sympy.Float) -> str:
+        value = float(number)
+        if not math.isfinite(value):
+            return str(number)
+        return repr(value) if self._digits is None else f"{value:.{self._digits}g}"
+
+    def _print_Symbol(self, symbol: sympy.Symbol) -> str:
+        name = symbol.name
+        if self._plain:
+            return name if name.isidentifier() else f"[{name}]"
+        taken = keyword.iskeyword(name) or name in sympy.__all__ or hasattr(builtins, name)
+        return name if name.isascii() and name.isidentifier() and not taken else f"Symbol({name!r})"
+
+
+def to_text(formula: sympy.Expr, digits: int | None = None, plain: bool = False) -> str:
+    """SymPy syntax that reads back as the same formula, or with `plain` a form for people."""
+    return _Printer(digits, plain).doprint(formula)
+
+
+@lru_cache(maxsize=1024)
+def size(expression: Expression) -> int:
+    inputs = max((int(node.value) for node in expression.walk() if node.op == "input"), default=0)
+    formula = to_sympy(expression, [f"x{index}" for index in range(inputs + 1)])
+    return sum(1 for _ in sympy.preorder_traversal(formula))

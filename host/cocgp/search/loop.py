@@ -1,0 +1,152 @@
+"""The epoch loop that every preset runs in: budgets, lag, checkpoints and progress."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from cocgp.model import Model
+from cocgp.search.method import Method
+from cocgp.search.result import Result, Step
+from cocgp_hdl.errors import DeviceError, InputError
+
+EPOCHS_IN_A_ROUND = 64
+PROGRESS_SECONDS = 0.25
+PROGRESS_SHARE = 0.03  # of the search's time, at most
+MAX_TRACE = 1024
+SAMPLE_ROWS = 256
+
+
+@dataclass
+class Counters:
+    rounds: int = 0
+    generations: int = 0
+    node_evaluations: int = 0
+    point_evaluations: int = 0
+    nominal_point_evaluations: int = 0
+
+
+class Loop:
+    def __init__(self, method: Method, features: Sequence[str], target: str) -> None:
+        self._method, self._clock = method, method.clock
+        self._features, self._target = tuple(features), target
+        self._budget = method.settings.generations or math.inf
+        self._counters = Counters()
+        self._in_flight: deque[tuple[int, list[int]]] = deque()
+        self._checkpoint: dict[str, Any] = {}
+        self._swayed_by_budget = False
+        self._trace: list[Step] = []
+        self._epochs, self._trace_period = 0, 1
+        self._next_progress = PROGRESS_SECONDS
+
+    def resume(self, checkpoint: dict[str, Any], warm: bool) -> None:
+        try:
+            counters = Counters(**{name: int(n) for name, n in checkpoint["counters"].items()})
+            self._counters = Counters(counters.rounds + 1) if warm else counters
+            self._method.restore(checkpoint["state"])
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            raise InputError(f"the saved search is damaged, or is another's: {error}") from error
+
+    def run(self, progress: Callable[[Result], object] | None) -> Result:
+        stopped = None
+        self._save()
+        try:
+            while not self._finished():
+                self._round(progress)
+        except KeyboardInterrupt:
+            stopped = "interrupted"
+        except DeviceError as error:
+            stopped = str(error)
+        return self._result(final=True, stopped=stopped)
+
+    def state(self) -> dict[str, Any]:
+        return {"counters": asdict(self._counters), "state": self._method.state()}
+
+    def _save(self) -> None:
+        # A longer run would not have cut an epoch short, so it can't go on from after that.
+        if not self._swayed_by_budget:
+            self._checkpoint = self.state()
+
+    def _finished(self) -> bool:
+        spent = self._counters.generations >= self._budget
+        return self._method.solved or spent or self._clock.expired()
+
+    def _round(self, progress: Callable[[Result], object] | None) -> None:
+        self._method.begin_round(self._counters.rounds)
+        unstarted = EPOCHS_IN_A_ROUND
+        while unstarted or self._in_flight:
+            while unstarted and len(self._in_flight) <= self._method.lag and self._start():
+                unstarted -= 1
+            self._finish()
+            if self._finished():
+                return
+            if progress and (before := self._clock.seconds) >= self._next_progress:
+                progress(self._result(final=False))
+                now = self._clock.seconds
+                self._next_progress = now + max(PROGRESS_SECONDS, (now - before) / PROGRESS_SHARE)
+        self._counters.rounds += 1
+        self._save()
+
+    def _start(self) -> bool:
+        promised = sum(generations for generations, _ in self._in_flight)
+        left = self._budget - self._counters.generations - promised
+        if left <= 0:
+            self._swayed_by_budget = True
+            return False
+        epoch, rows = self._method.plan()
+        if left < epoch.generations:
+            self._swayed_by_budget = True
+            epoch = epoch._replace(generations=int(left))
+        self._method.device.start_epoch(epoch)
+        self._in_flight.append((epoch.generations, rows))
+        return True
+
+    def _finish(self) -> None:
+        method, counters = self._method, self._counters
+        reports = method.device.finish_epoch()
+        counters.generations += max(report.generations for report in reports)
+        for report, rows in zip(reports, self._in_flight.popleft()[1], strict=True):
+            counters.node_evaluations += report.node_evaluations
+            counters.point_evaluations += report.evaluations * rows
+            counters.nominal_point_evaluations += report.generations * method.offspring * rows
+        predicted = method.absorb(reports)
+        if self._epochs % self._trace_period == 0 or method.solved:
+            error = float(method.best_error)
+            self._trace.append(Step(self._clock.seconds, counters.generations, error, predicted))
+        self._epochs += 1
+        if len(self._trace) > MAX_TRACE and not method.solved:
+            self._trace, self._trace_period = self._trace[::2], self._trace_period * 2
+
+    def _result(self, final: bool, stopped: str | None = None) -> Result:
+        method, counters = self._method, self._counters
+        front, chosen = method.formulas(final)
+        X = method.data.X
+        sample = X[np.linspace(0, len(X) - 1, min(len(X), SAMPLE_ROWS)).astype(int)]
+        model = Model(
+            self._features,
+            self._target,
+            tuple(front),
+            chosen,
+            tuple(method.scales[:-1]),
+            method.scales[-1],
+            method.device.limits.format,
+            tuple(map(tuple, sample.tolist())),
+        )
+        return Result(
+            model=model,
+            solved=method.solved,
+            seed=method.settings.seed,
+            generations=counters.generations,
+            search_seconds=self._clock.seconds,
+            node_evaluations=counters.node_evaluations,
+            point_evaluations=counters.point_evaluations,
+            nominal_point_evaluations=counters.nominal_point_evaluations,
+            cycles=method.device.cycles,
+            trace=tuple(self._trace),
+            predictor_rows=tuple(method.predictor_rows.tolist()),
+            checkpoint=self._checkpoint,
+            stopped=stopped,
+        )

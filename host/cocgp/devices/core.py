@@ -1,0 +1,222 @@
+"""The one driver for the core, whether it is simulated or on a board."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cocgp.cgp.evolve import lane_seed
+from cocgp.cgp.genome import Grid, Program
+from cocgp.devices.base import (
+    Device,
+    Epoch,
+    Floats,
+    Lanes,
+    Limits,
+    Report,
+    Rules,
+    Target,
+    check_fits,
+)
+from cocgp.devices.encoding import START, Encoding, Write
+from cocgp.devices.link import Link, Pipe
+from cocgp_hdl.commands import IDENTITY, Space, unpack_identity
+from cocgp_hdl.config import CoreConfig
+from cocgp_hdl.errors import DeviceError, InputError
+from cocgp_hdl.number import Format
+
+SCORE_ONLY = Epoch(seed=0, generations=0)  # a lane re-scores its parent and stops
+RULES_REMEMBERED = 256
+
+
+@dataclass
+class _Flight:
+    """An epoch whose reports have yet to be handed over."""
+
+    parents: list[tuple[Grid, tuple[float, ...]]]
+    reports: list[Report] = field(default_factory=list)
+
+
+@dataclass
+class _Lane:
+    """What a lane will hold once every command so far has been obeyed."""
+
+    grid: Grid | None = None
+    constants: tuple[float, ...] = ()
+    genes: NDArray[np.int16] | _Flight | None = None
+    pool_shape: tuple[int, ...] = (0, 0)
+    target_rows: int = 0
+    rows_needed: int = 0
+    held: dict[tuple[Space, int], bytes] = field(default_factory=dict)
+
+
+class Core(Device):
+    """Drives the first `lanes` lanes of the core at the far end of a pipe, or all of them."""
+
+    def __init__(self, pipe: Pipe, lanes: int | None = None, format: Format | None = None) -> None:
+        self.pipe = pipe
+        self.link = Link(pipe)
+        config = unpack_identity(self.link.receive(IDENTITY.bytes))
+        if config is None:
+            raise DeviceError(
+                "the board holds another version of the core; "
+                "load this one with `cocgp build --program`"
+            )
+        if format not in (None, config.format):
+            raise InputError(f"this core computes in {config.format}, not {format}")
+        check_fits("lanes", lanes or 0, config.lanes)
+        self.link.queue_bytes, self.link.reply_bytes = config.queue_bytes, config.reply_bytes
+        self.config, self.lanes, self.limits = config, lanes or config.lanes, Limits.of_core(config)
+        self._encoding = Encoding(config)
+        self._encode_rules = lru_cache(RULES_REMEMBERED)(self._encoding.rules)
+        self._read_reports = b"".join(map(self._encoding.read_report, range(self.lanes)))
+        self._lanes = [_Lane() for _ in range(self.lanes)]
+        self._waiting: dict[tuple[int, Space, int], Write] = {}
+        self._flights: deque[_Flight] = deque()
+
+    @property
+    def cycles(self) -> int | None:
+        return self.pipe.cycles
+
+    def set_rules(self, rules: Rules, lanes: Lanes = None) -> None:
+        self.limits.check(rules)
+        for lane in self._write(lanes, *self._encode_rules(rules)):
+            if lane.grid != rules.grid:
+                lane.grid, lane.genes = rules.grid, None
+
+    def load_inputs(self, columns: Floats, lanes: Lanes = None) -> None:
+        check_fits("inputs", len(columns), self.limits.inputs)
+        check_fits("rows", columns.shape[1], self.limits.pool_rows)
+        words = self._encoding.words
+        writes = [words(Space.INPUTS, column, index) for index, column in enumerate(columns)]
+        for lane in self._write(lanes, *writes):
+            lane.pool_shape = columns.shape
+
+    def load_target(self, target: Target, lanes: Lanes = None) -> None:
+        check_fits("rows", len(target.values), self.limits.pool_rows)
+        for lane in self._write(lanes, self._encoding.words(Space.TARGET, target.values)):
+            lane.target_rows = len(target.values)
+
+    def push_subset(self, rows: NDArray[np.int64], lanes: Lanes = None) -> None:
+        check_fits("rows in a subset", len(rows), self.limits.subset_rows)
+        if not len(rows) or rows.min() < 0:
+            raise InputError("a subset needs at least one row, and rows count from 0")
+        needed = int(rows.max()) + 1
+        for lane in self._write(lanes, self._encoding.subset(rows)):
+            lane.rows_needed = needed
+
+    def set_parent(self, program: Program, lanes: Lanes = None) -> None:
+        constants = self._encoding.words(Space.CONSTANTS, program.constants)
+        for index in self._chosen(lanes):
+            lane = self._lanes[index]
+            if lane.grid is None:
+                raise InputError("set a lane's rules before its parent")
+            lane.grid.check(program)
+            self._write([index], constants, self._encoding.genes(lane.grid, program.genes))
+            lane.genes, lane.constants = program.genes.copy(), tuple(program.constants)
+
+    def start_epoch(self, epoch: Epoch) -> None:
+        flight = _Flight([])
+        for index, lane in enumerate(self._lanes):
+            flight.parents.append((self._ready_grid(index), lane.constants))
+            if lane.genes is None:
+                raise InputError(f"lane {index} has no parent yet")
+        for index, lane in enumerate(self._lanes):
+            self._write([index], self._encoding.seed(lane_seed(epoch.seed, index)))
+            lane.genes = flight
+        self.link.send(self._run(epoch, None) + self._read_reports)
+        self._flights.append(flight)
+
+    def finish_epoch(self) -> list[Report]:
+        if not self._flights:
+            raise InputError("no epoch is in flight")
+        self._land(self._flights[0])
+        return self._flights.popleft().reports
+
+    def score(self, programs: Sequence[Program], lane: int = 0) -> list[float]:
+        grid, state = self._ready_grid(lane), self._lanes[lane]
+        for program in programs:
+            grid.check(program)
+        # Each program takes the parent's place for a moment, so first learn what the parent is.
+        for flight in self._flights:
+            self._land(flight)
+        genes, constants = state.genes, state.constants
+        if isinstance(genes, _Flight):
+            genes = genes.reports[lane].program.genes
+
+        for program in programs:
+            self.set_parent(program, [lane])
+            self.link.send(self._run(SCORE_ONLY, [lane]) + self._encoding.read_summary(lane))
+        state.genes = None
+        if genes is not None:
+            self.set_parent(Program(genes, constants), [lane])
+        size = self._encoding.layouts.summary.bytes
+        return [self._encoding.score(self.link.receive(size)) for _ in programs]
+
+    def close(self) -> None:
+        with suppress(DeviceError):  # an unplugged board needs no stopping
+            self.link.stop()
+        self.pipe.close()
+
+    def _chosen(self, lanes: Lanes) -> Sequence[int]:
+        every = range(self.lanes)
+        return every if lanes is None else [every[index] for index in lanes]
+
+    def _write(self, lanes: Lanes, *writes: Write) -> list[_Lane]:
+        """Notes writes for the next run. Waiting lets equal ones share a command."""
+        chosen = self._chosen(lanes)
+        for write in writes:
+            for index in chosen if write.items else ():
+                self._waiting[index, write.space, write.address] = write
+        return [self._lanes[index] for index in chosen]
+
+    def _run(self, epoch: Epoch, lanes: Lanes) -> bytes:
+        """The commands that send what the lanes lack, and then start them."""
+        self._write(lanes, self._encoding.budget(epoch))
+        receivers = defaultdict(list)
+        for (index, space, address), write in self._waiting.items():
+            held = self._lanes[index].held
+            if held.get((space, address)) != write.items:
+                receivers[write].append(index)
+            if space not in (Space.GENES, Space.SEED):  # a run changes these two
+                held[space, address] = write.items
+        self._waiting.clear()
+        receivers[START] = list(self._chosen(lanes))
+        return b"".join(self._encoding.command(*pair) for pair in receivers.items())
+
+    def _ready_grid(self, index: int) -> Grid:
+        lane = self._lanes[index]
+        inputs, rows = lane.pool_shape
+        if lane.grid is None or inputs != lane.grid.inputs:
+            raise InputError(f"lane {index} needs rules, and a column for each of their inputs")
+        if not 0 < lane.rows_needed <= min(rows, lane.target_rows):
+            raise InputError(f"lane {index} needs a subset, with inputs and a target at each row")
+        return lane.grid
+
+    def _land(self, flight: _Flight) -> None:
+        if not flight.reports:
+            size = self._encoding.report_bytes
+            raw = self.link.receive(size * self.lanes)
+            flight.reports = [
+                self._encoding.report(raw[index * size : (index + 1) * size], *parent)
+                for index, parent in enumerate(flight.parents)
+            ]
+
+
+def open_simulator(config: CoreConfig) -> Core:
+    """Builds the core under Verilator, unless that is cached, and connects to it."""
+    from cocgp_sim import SimulatedCore
+
+    config.check()
+    return Core(SimulatedCore(config))
+
+
+def open_port(name: str, lanes: int | None = None, format: Format | None = None) -> Core:
+    """Connects to the board at a serial port, and uses all of its lanes unless told otherwise."""
+    from cocgp.devices.serial_port import connect
+
+    return connect(name, lambda pipe: Core(pipe, lanes, format))

@@ -6,7 +6,7 @@
 |---|---|---|
 | ADD, SUB | a ± b | 1 |
 | MUL | a | b |
-| DIV | a | the reciprocal of b's mantissa |
+| DIV | a | −1 over b's mantissa |
 | SIN, COS | a | 2/π, for quarter turns |
 | EXP | a | log₂ e, for a power of two |
 | LOG | ln 2 | log₂ of a |
@@ -14,7 +14,7 @@
 
 import operator
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Value, signed
@@ -69,9 +69,9 @@ class _Datapath:
         if not self._may_be(MUL, DIV, SIN, COS, EXP, LOG):
             return register("result", lambda total: blocks.saturate(total, format.width), total)
 
-        operand = self._choose("operand", {(DIV,): b, (LOG,): a})
-        is_zero = register("is_zero", lambda operand: operand == 0, operand)
-        zeros, mantissa = blocks.normalise(register("size", abs, operand), tables.argument_bits)
+        size = blocks.magnitude(self._select({(ADD, SUB, MUL, DIV): b, (SIN, COS, EXP, LOG): a}))
+        is_zero = register("is_zero", lambda size: size == 0, size)
+        zeros, mantissa = blocks.normalise(size, tables.argument_bits)
 
         multiplicand = self._choose(
             "multiplicand",
@@ -81,8 +81,8 @@ class _Datapath:
 
         point = tables.turn_bits + format.fraction
         whole = wire(lambda product: product[point:].as_signed(), product)
-        too_large = register("too_large", lambda whole: whole > format.integer - 2, whole)
-        too_small = register("too_small", lambda whole: whole < -format.fraction - 1, whole)
+        too_large = register("too_large", partial(_reaches, format.integer - 1), whole)
+        too_small = register("too_small", lambda n: _reaches(format.fraction + 1, ~n), whole)
         curve = self._sine_or_power(bits(product, point - tables.argument_bits, point), whole)
 
         scaled = wire(lambda product: product[self.least_shift - 1 :].as_signed(), product)
@@ -93,11 +93,13 @@ class _Datapath:
                 (SIN, COS, EXP): self._align(curve, too_large),
             },
         )
-        halves = blocks.shift_right(unshifted, self._distance(zeros, whole, too_large))
+        halves = blocks.shift_right(
+            unshifted, self._distance(zeros, whole, too_large), format.width + 1
+        )
         negate = self._choose(
             "negate",
             {
-                (DIV,): bits(b, -1),
+                (DIV,): wire(lambda b: ~b[-1], b),  # the reciprocal was negative
                 (SIN,): bits(whole, 1, 2),
                 (COS,): wire(lambda whole: whole[0] ^ whole[1], whole),
             },
@@ -129,7 +131,8 @@ class _Datapath:
         exponent = register("exponent", lambda zeros: format.integer - 1 - zeros, zeros)
 
         def reciprocal(curve: Value) -> Value:
-            return ((2 << point) - curve)[: point + 2].shift_left(self.reciprocal_bits - point - 1)
+            """Negated, because curve / 2 − 1 needs no adder."""
+            return Cat(curve, 1).as_signed().shift_left(self.reciprocal_bits - point - 1)
 
         def log2(curve: Value, exponent: Value) -> Value:
             return Cat(curve[:point], exponent + curve[point]).as_signed()
@@ -201,6 +204,11 @@ class _Datapath:
         return wire(lambda op: op.matches(*opcodes), self.op)
 
     def _choose(self, name: str, choices: dict[tuple[Opcode, ...], Step]) -> Step:
+        """`_select` into a register, which a fixed opcode doesn't need."""
+        choice = self._select(choices)
+        return choice if isinstance(self.op, Opcode) else register(name, lambda x: x, choice)
+
+    def _select(self, choices: dict[tuple[Opcode, ...], Step]) -> Step:
         """The opcode's choice, or zero if it has none."""
         if isinstance(self.op, Opcode):
             return next((step for key, step in choices.items() if self.op in key), constant(0))
@@ -210,4 +218,10 @@ class _Datapath:
             return reduce(operator.or_, (Mux(chosen, value, 0) for chosen, value in pairs))
 
         flags = [self._is(opcodes, *choices.values()) for opcodes in choices]
-        return register(name, select, *flags, *choices.values())
+        return wire(select, *flags, *choices.values())
+
+
+def _reaches(limit: int, value: Value) -> Value:
+    """`value >= limit` for a small positive limit, without a carry chain along all of `value`."""
+    low = limit.bit_length()
+    return ~value[-1] & (value[low:].any() | (value[:low] >= limit))

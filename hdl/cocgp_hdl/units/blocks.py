@@ -40,6 +40,12 @@ def multiply(a: Step, b: Step) -> Step:
     return wire(lambda product: product[:width].as_signed(), terms[0][1])
 
 
+def magnitude(value: Step) -> Step:
+    """|`value`|. Flipping the bits a clock ahead lets that share LUTs with the logic before it."""
+    flipped = register("flipped", lambda x: Cat(x[:-1] ^ x[-1].replicate(len(x) - 1), x[-1]), value)
+    return register("size", lambda x: x[:-1] + x[-1], flipped)
+
+
 def normalise(size: Step, mantissa_bits: int) -> tuple[Step, Step]:
     """The number of leading zeros in `size`, and the bits that follow its leading one."""
     stages = (len(size.value) - 1).bit_length()
@@ -85,13 +91,17 @@ def interpolate(tables: Tables, curves: Sequence[Curve], which: Step, argument: 
     )
 
 
-def shift_right(value: Step, distance: Step) -> Step:
+def shift_right(value: Step, distance: Step, width: int) -> Step:
+    """If the result passes `width` bits, it keeps only its sign and that it doesn't fit."""
     if distance.time is None:
         return wire(operator.rshift, value, distance)
-    coarse = register(
-        "coarse", lambda value, by: value >> Cat(Const(0, 2), by[2:]), value, distance
-    )
-    return register("fine", operator.rshift, coarse, bits(distance, 0, 2))
+
+    def fine(value: Value, by: Value) -> Value:
+        kept = width + 3
+        return _flagged(_extended(value, kept)[:kept], value[-1], ~_fits(value, kept)) >> by
+
+    coarse = register("coarse", lambda value, by: value >> by[2:].shift_left(2), value, distance)
+    return register("fine", fine, coarse, bits(distance, 0, 2))
 
 
 def round_to_word(halves: Step, negate: Step, width: int) -> Step:
@@ -104,17 +114,17 @@ def round_to_word(halves: Step, negate: Step, width: int) -> Step:
     )
     sign = register("sign", lambda halves, negate: halves[-1] ^ negate, halves, negate)
     lost = register("lost", lambda halves: ~_fits(halves, width + 1), halves)
-    return wire(
-        lambda low, sign, lost: Cat(low[:-1], Mux(lost, Cat(~sign, sign), low[-1].replicate(2))),
-        low,
-        sign,
-        lost,
-    )
+    return wire(_flagged, low, sign, lost)
 
 
 def saturate(value: Value, width: int) -> Value:
     limit = Cat((~value[-1]).replicate(width - 1), value[-1])
     return Mux(_fits(value, width), value[:width], limit).as_signed()
+
+
+def _flagged(low: Value, sign: Value, lost: Value) -> Value:
+    """The signed value `low`, or if its upper bits were `lost`, one that is as far out of range."""
+    return Cat(low[:-1], Mux(lost, Cat(~sign, sign), low[-1].replicate(2))).as_signed()
 
 
 def _round(halves: Value, negate: Value) -> Value:

@@ -90,9 +90,9 @@ def _multiply(q: Arithmetic, a: int, b: int) -> int:
 @leaf
 def _divide(q: Arithmetic, a: int, b: int) -> int:
     exponent, mantissa = _normalise(q, b)
-    reciprocal = (2 << q.value_bits) - _curve(q, _RECIPROCAL_CURVE, mantissa)
-    halves = a * reciprocal >> q.value_bits + exponent - q.fraction
-    quotient = _round(q, halves ^ b >> 63)
+    minus_reciprocal = _curve(q, _RECIPROCAL_CURVE, mantissa) - (2 << q.value_bits)
+    halves = a * minus_reciprocal >> q.value_bits + exponent - q.fraction
+    quotient = _round(q, halves ^ ~b >> 63)
     return quotient if b else 1 << q.fraction
 
 

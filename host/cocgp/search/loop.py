@@ -72,7 +72,7 @@ class Loop:
 
     def _finished(self) -> bool:
         spent = self._counters.generations >= self._budget
-        return self._method.solved or spent or self._clock.expired()
+        return self._method.solved or self._method.exhausted or spent or self._clock.expired()
 
     def _round(self, progress: Callable[[Result], object] | None) -> None:
         self._method.begin_round(self._counters.rounds)

@@ -21,6 +21,7 @@ class Method(ABC):
     def __init__(self, data: Data, device: Device, clock: Clock) -> None:
         self.data, self.settings, self.device, self.clock = data, data.settings, device, clock
         self.solved = False
+        self.exhausted = False  # the table leaves nothing to search
         self.predictor_rows = np.zeros(0, np.int64)
         self.best_error = np.inf
         self.rng = np.random.default_rng(self.settings.seed)

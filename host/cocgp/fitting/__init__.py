@@ -1,0 +1,1 @@
+"""Fits, prunes and checks the constants of a formula, in float64."""

@@ -1,0 +1,87 @@
+"""A formula as postfix code with one constant an instruction, which kernels fit and Python splices.
+
+A tape is an array with a row (operation, constant, state) for each instruction. Every subformula
+is a slice of it that ends at its root.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cocgp.formula import terms
+from cocgp.formula.terms import Atom, Sum
+from cocgp.functions import FUNCTIONS
+from cocgp.numerics.simd import inlined
+
+Tape = NDArray[np.float64]
+Row = tuple[float, float, float]
+
+OP, VALUE, STATE = range(3)
+
+# COLUMN and NUMBER push; ADD gives a + constant × b; POWER raises to its constant.
+COLUMN, NUMBER, ADD, TIMES, POWER = range(5)
+CALLS = {name: POWER + 1 + place for place, name in enumerate(FUNCTIONS)}
+SIN, COS, EXP, LOG, ABS, TANH = (CALLS[n] for n in ("sin", "cos", "exp", "log", "abs", "tanh"))
+_NAMES = {op: name for name, op in CALLS.items()}
+
+# A fixed constant is never fitted. A resting one sits at a value that costs no nodes, or no digits.
+FIXED, RESTING, FREE = range(3)
+
+
+def to_tape(a: Sum) -> Tape:
+    rows: list[Row] = []
+    _write(a, rows, "root")
+    return np.array(rows)
+
+
+def _write(a: Sum, rows: list[Row], within: str) -> None:
+    """Leaves fixed the one constant of a sum that a constant outside it can stand in for."""
+    rows.append((NUMBER, a.offset, FIXED if within == "exp" else FREE if a.offset else RESTING))
+    gauge = within in ("sum", "log", "abs")
+    for product, c in a.terms:
+        for place, ((op, arg), exponent) in enumerate(product):
+            if op in terms.COLUMNS:
+                rows.append((COLUMN, arg, FIXED))
+            else:
+                _write(arg, rows, op)
+                if op != "sum":
+                    rows.append((CALLS[op], 0, FIXED))
+            if op != "exp":
+                rows.append((POWER, exponent, FREE if exponent * 2 % 1 else RESTING))
+            if place:
+                rows.append((TIMES, 0, FIXED))
+        rows.append((ADD, c, FREE if abs(c) != 1 else FIXED if gauge else RESTING))
+        gauge &= abs(c) != 1
+
+
+def to_sum(tape: Tape, columns: Sequence[Atom]) -> Sum:
+    stack: list[Sum] = []
+    for op, value, _ in tape.tolist():
+        if op == POWER:
+            stack[-1] = terms.power(stack[-1], value)
+        elif op == COLUMN:
+            stack.append(terms.of_atom(columns[int(value)]))
+        elif op == NUMBER:
+            stack.append(Sum((), value))
+        elif op == ADD:
+            stack[-2:] = [terms.add(stack[-2], stack[-1], value)]
+        elif op == TIMES:
+            stack[-2:] = [terms.multiply(stack[-2], stack[-1])]
+        else:
+            stack[-1] = terms.call(_NAMES[op], stack[-1])
+    return stack[0]
+
+
+@inlined
+def find_starts(tape: Tape, starts: NDArray[np.int64]) -> None:
+    """Where each instruction's slice starts. Its last operand is the instruction before it, and
+    the first of two ends just before the last one's start."""
+    for i in range(len(tape)):
+        op = tape[i, OP]
+        if op <= NUMBER:
+            starts[i] = i
+        elif op <= TIMES:
+            starts[i] = starts[starts[i - 1] - 1]
+        else:
+            starts[i] = starts[i - 1]

@@ -1,0 +1,48 @@
+"""Writes a normal form as the tree that SymPy would hold, so its size is known without SymPy."""
+
+from cocgp.formula.expression import Expression, number
+from cocgp.formula.numbers import simple_form
+from cocgp.formula.terms import COLUMNS, Atom, Product, Sum, scale
+
+
+def to_expression(a: Sum) -> Expression:
+    parts = [_term(product, c) for product, c in a.terms]
+    if a.offset or not parts:
+        parts.append(number(a.offset))
+    return parts[0] if len(parts) == 1 else Expression("add", tuple(parts))
+
+
+def _term(product: Product, coefficient: float) -> Expression:
+    if coefficient != 1:
+        product, coefficient = _distributed(product, coefficient)
+    parts = [number(coefficient)] if coefficient != 1 else []
+    for (op, arg), exponent in product:
+        if op in COLUMNS:
+            base = Expression("input", (), arg)
+        else:
+            base = to_expression(arg) if op == "sum" else Expression(op, (to_expression(arg),))
+        parts.append(base if exponent == 1 else Expression("pow", (base, number(exponent))))
+    return parts[0] if len(parts) == 1 else Expression("mul", tuple(parts))
+
+
+def _distributed(product: Product, coefficient: float) -> tuple[Product, float]:
+    """SymPy multiplies out a number that is printed next to a bracket, when it reads that back."""
+    simple = simple_form(coefficient)
+    for side in (1, -1) if simple and simple.denominator > 1 else (1,):
+        if any(atom.op in COLUMNS and exponent * side > 0 for atom, exponent in product):
+            continue
+        for place, (atom, exponent) in enumerate(product):
+            if atom.op == "sum" and exponent == side:
+                factor = Atom("sum", scale(atom.arg, coefficient**side)), exponent
+                return (*product[:place], factor, *product[place + 1 :]), 1.0
+    return product, coefficient
+
+
+def node_count(node: Expression, within_product: bool = False) -> int:
+    if node.op != "number":
+        return 1 + sum([node_count(arg, node.op == "mul") for arg in node.args])
+    simple = simple_form(node.value)
+    if not (simple and simple.pi_power):
+        return 1
+    pi = 1 if simple.pi_power == 1 else 3
+    return pi if simple[:2] == (1, 1) else pi + 1 + (not within_product)

@@ -1,0 +1,49 @@
+"""The best formula of every size: EACP's niches, with one member each."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cocgp.fitting.tape import Tape
+from cocgp.formula.terms import Sum
+from cocgp.selection.niches import crowds
+
+
+class Entry(NamedTuple):
+    form: Sum
+    tape: Tape
+    size: int
+    cost: float  # the log of the mean squared error, or of the squared mean absolute error
+    merit: float  # the cost, plus what its fitted constants would gain on noise alone
+
+
+class Front:
+    def __init__(self, entries: list[Entry]) -> None:
+        self.niches = {entry.size: entry for entry in entries}
+        self.idle = 0  # tasks since it last made headway
+        self.gain = 1.0  # what its islands' programs have lately taken off the cost
+
+    def would_take(self, size: int, merit: float) -> bool:
+        rival = self.niches.get(size)
+        return rival is None or not crowds(rival.size, rival.merit - 1e-6, size, merit)
+
+    def offer(self, entry: Entry) -> None:
+        if self.would_take(entry.size, entry.merit):
+            self.niches[entry.size] = entry
+
+    def merit_at(self, size: float) -> float:
+        """The best merit among entries no larger than `size`."""
+        return min(
+            [entry.merit for entry in self.niches.values() if entry.size <= size] or [np.inf]
+        )
+
+    def best(self, price: float) -> Entry:
+        """The best entry when each node costs `price`."""
+        return min(self.niches.values(), key=lambda entry: entry.merit + price * entry.size)
+
+    def undominated(self) -> list[Entry]:
+        entries: list[Entry] = []
+        for _, entry in sorted(self.niches.items()):
+            if not entries or entry.merit < entries[-1].merit:
+                entries.append(entry)
+        return entries

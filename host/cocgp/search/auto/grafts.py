@@ -1,0 +1,132 @@
+"""Edits of a tape. A graft starts out changing nothing, so fitting can only improve on the base."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cocgp.cgp.genome import Grid, Program
+from cocgp.fitting.tape import (
+    ABS,
+    ADD,
+    CALLS,
+    COLUMN,
+    EXP,
+    FIXED,
+    FREE,
+    LOG,
+    NUMBER,
+    OP,
+    POWER,
+    RESTING,
+    STATE,
+    TIMES,
+    VALUE,
+    Row,
+    Tape,
+)
+
+_TIMES = (TIMES, 0, FIXED)
+_POWERS = {"sqrt": 0.5, "square": 2.0}
+
+
+class Site(NamedTuple):
+    """An instruction whose value a part will be added to, or multiplied into."""
+
+    place: int
+    multiplies: bool
+
+
+def insert(tape: Tape, place: int, *pieces: Tape | Sequence[Row]) -> Tape:
+    return np.concatenate([tape[: place + 1], *pieces, tape[place + 1 :]])
+
+
+def choose_site(tape: Tape, rng: np.random.Generator) -> Site:
+    root, draw = len(tape) - 1, rng.random()
+    if draw < 0.3 or root == 0:
+        return Site(root, root == 0 and draw > 0.5)
+    if draw < 0.4:
+        return Site(root, True)
+    adds = np.flatnonzero(tape[:, OP] == ADD)
+    if draw < 0.7:
+        return Site(pick(adds, rng) - 1, True)
+    if draw < 0.85:
+        return Site(pick(adds, rng), False)
+    return Site(pick(np.flatnonzero(tape[:, OP] == POWER), rng) - 1, False)
+
+
+def pick(choices: Sequence[int] | np.ndarray, rng: np.random.Generator) -> int:
+    return int(choices[int(rng.random() * len(choices))])
+
+
+def graft(tape: Tape, site: Site, part: Tape, manner: int) -> Tape:
+    """Adds b + a·part, or multiplies by it, by its reciprocal, or by exp(a·part)."""
+    scaled = [(ADD, 0, FREE)]
+    if not site.multiplies:
+        return insert(tape, site.place, [(NUMBER, 0, FREE)], part, [*scaled, (ADD, 1, FIXED)])
+    if manner == 2:
+        return insert(
+            tape, site.place, [(NUMBER, 0, FIXED)], part, [*scaled, (EXP, 0, FIXED), _TIMES]
+        )
+    exponent = (POWER, -1 if manner else 1, RESTING)
+    return insert(tape, site.place, [(NUMBER, 1, FREE)], part, [*scaled, exponent, _TIMES])
+
+
+def widen(tape: Tape, place: int, columns: Sequence[int]) -> Tape:
+    """Multiplies a value by each column to a free power, at first zero."""
+    factors = [row for c in columns for row in ((COLUMN, c, FIXED), (POWER, 0, FREE), _TIMES)]
+    return insert(tape, place, factors) if factors else tape
+
+
+def raised(tape: Tape) -> Tape:
+    """The whole formula to a free power, at first one."""
+    return np.concatenate([[(NUMBER, 0, FREE)], tape, [(POWER, 1, FREE), (ADD, 1, RESTING)]])
+
+
+def loosened(tape: Tape) -> Tape:
+    tape = tape.copy()
+    tape[tape[:, STATE] == RESTING, STATE] = FREE
+    return tape
+
+
+def pruned(tape: Tape, rng: np.random.Generator) -> Tape:
+    """Drops a term or a factor, or takes a function off its argument."""
+    tape = tape.copy()
+    place = pick(np.flatnonzero((tape[:, OP] == ADD) | (tape[:, OP] >= POWER)), rng)
+    if tape[place, OP] > POWER:
+        tape[place] = POWER, 1, FIXED
+    else:
+        tape[place, VALUE] = 0
+    return tape
+
+
+def affine(column: int, shift: float, unit: float) -> list[Row]:
+    """(column − shift) / unit"""
+    return [(NUMBER, -shift / unit, FIXED), (COLUMN, column, FIXED), (ADD, 1 / unit, FIXED)]
+
+
+def program_rows(grid: Grid, program: Program, inputs: Sequence[list[Row]]) -> list[Row]:
+    """A program's active graph as tape rows, given those of each input."""
+    written = dict(enumerate([*inputs, *([(NUMBER, c, FIXED)] for c in program.constants)]))
+    for source, (name, sources) in grid.active(program.genes).items():
+        a, b = written[sources[0]], written[sources[-1]]
+        if name in ("add", "sub"):
+            rows = [*a, *b, (ADD, 1 if name == "add" else -1, FIXED)]
+        elif name == "mul":
+            rows = [*a, (POWER, 2, FIXED)] if a is b else [*a, *b, _TIMES]
+        elif name == "div":
+            rows = [*a, *b, (POWER, -1, FIXED), _TIMES]
+        elif name == "pow":
+            rows = [*a, (LOG, 0, FIXED), *b, _TIMES, (EXP, 0, FIXED)]
+        elif name == "log":
+            rows = [*a, (ABS, 0, FIXED), (LOG, 0, FIXED)]
+        elif name in _POWERS:
+            rows = [*a, (POWER, _POWERS[name], FIXED)]
+        else:
+            rows = [*a, (CALLS[name], 0, FIXED)]
+        written[source] = rows
+    return written[int(program.genes[-1])]
+
+
+def divided(rows: list[Row], unit: float) -> list[Row]:
+    return [(NUMBER, 0, FIXED), *rows, (ADD, 1 / unit, FIXED)]

@@ -1,0 +1,138 @@
+"""The rows and columns that `auto` fits on, and the test that a formula must pass to be kept."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from cocgp.fitting.least_squares import Sample, fit
+from cocgp.fitting.poles import is_bounded
+from cocgp.fitting.tape import FREE, STATE, Tape, to_sum, to_tape
+from cocgp.formula import scores, terms
+from cocgp.formula.circuit import lower
+from cocgp.formula.evaluate import evaluate
+from cocgp.formula.expression import Expression
+from cocgp.formula.printed import node_count, to_expression
+from cocgp.formula.terms import Atom, Sum
+from cocgp.model import Scale
+from cocgp.search.auto.front import Entry
+from cocgp.search.auto.vocabulary import Vocabulary
+from cocgp.search.data import Data
+from cocgp_hdl.number import Format
+
+MAX_SIZE = 100
+SAMPLE_ROWS = 4096
+SAMPLE_CELLS = 10_000_000
+EXACT = 1e-9  # of the target's spread
+FAR_FROM_ZERO = 100  # a column this many spans from zero is shifted, to keep fits well conditioned
+
+# What algebra raises for a formula that is nowhere defined, and lowering for one that doesn't fit
+UNUSABLE = (ArithmeticError, ValueError)
+
+
+class Space:
+    """Forms are in the table's units, over columns less their `shifts`."""
+
+    def __init__(self, data: Data, functions: tuple[str, ...], format: Format | None) -> None:
+        self.data, self.format, self.vocabulary = data, format, Vocabulary(functions)
+        self.max_size = data.settings.max_size or MAX_SIZE
+        self.scales = [_scale(low, high) for low, high in data.ranges]
+        inputs = self.scales[:-1]
+        self.shifts = np.array([scale.shift for scale in inputs])
+        self.ranges = np.array([(s.low - s.shift, s.high - s.shift) for s in inputs])
+        self.atoms = [
+            Atom("positive" if low >= 0 else "input", index)
+            for index, (low, _) in enumerate(self.ranges.tolist())
+        ]
+        self.varying = np.flatnonzero(self.ranges[:, 0] < self.ranges[:, 1])
+        self.positive = self.varying[self.ranges[self.varying, 0] > 0]
+        self.rows, self.sample = self.draw(min(SAMPLE_ROWS, SAMPLE_CELLS // len(inputs)))
+        self.size = self.sample.size
+        self._noise = max((EXACT * data.spread) ** 2, 2 * self.sample.floor)
+        self._exact_cost = math.log(self._noise + self.sample.floor)
+        self._shifted = bool(self.shifts.any())
+
+    def draw(self, count: int) -> tuple[np.ndarray, Sample]:
+        data, rng = self.data, np.random.default_rng(self.data.settings.seed)
+        rows = rng.choice(len(data.y), min(count, len(data.y)), replace=False)
+        weights = None if data.weights is None else data.weights[rows]
+        columns = (data.X[rows] - self.shifts).T
+        return rows, Sample.of(columns, data.y[rows], weights, data.loss == "absolute")
+
+    def normalised(self, tape: Tape) -> Tape:
+        return to_tape(to_sum(tape, self.atoms))
+
+    def is_exact(self, entry: Entry) -> bool:
+        return entry.cost <= self._exact_cost
+
+    def entry(self, form: Sum, wanted: Callable[[int, float], bool] | None = None) -> Entry | None:
+        """Scores a form. Gives None if it may not be printed, or its size and merit aren't wanted."""
+        tape, printed = to_tape(form), self.printed(form)
+        size, constants = node_count(printed), int(np.count_nonzero(tape[:, STATE] == FREE))
+        if size > self.max_size or (form.terms and 3 * constants > 2 * (self.size - 1)):
+            return None
+        cost, _ = fit(tape, self.sample, self.size, 0, 0.0)
+        optimism = 2 * constants / max(self.size - constants - 1, 1)
+        entry = Entry(form, tape, size, cost, max(cost, self._exact_cost) + optimism)
+        if not math.isfinite(cost) or (wanted and not wanted(size, entry.merit)):
+            return None
+        # A law that fits exactly may have a pole of its own.
+        if not (self.is_exact(entry) or is_bounded(tape, self.ranges)):
+            return None
+        if not self.vocabulary.admits(form):
+            return None
+        if form.terms and (self._shifted or self.format):
+            return entry._replace(
+                merit=max(entry.merit, self._cost_in_use(entry, printed) + optimism)
+            )
+        return entry
+
+    def printed(self, form: Sum) -> Expression:
+        if self._shifted:
+            form = terms.substitute(form, self._unshifted)
+        return to_expression(form)
+
+    def searched(self, form: Sum) -> Expression:
+        """The formula from scaled inputs to the scaled target."""
+        scaled = terms.substitute(
+            form, lambda i: terms.of_atom(self.atoms[i], 1, self.scales[i].unit)
+        )
+        target = self.scales[-1]
+        return to_expression(
+            terms.scale(terms.add(scaled, terms.ONE, -target.shift), 1 / target.unit)
+        )
+
+    def _unshifted(self, index: int) -> Sum:
+        shift = self.scales[index].shift
+        atom = Atom("input", index) if shift else self.atoms[index]
+        return Sum(terms.of_atom(atom).terms, -shift)
+
+    def _cost_in_use(self, entry: Entry, printed: Expression) -> float:
+        """The cost as a fixed-point device computes it, or with the shifts written out."""
+        data, target = self.data, self.scales[-1]
+        outputs = []
+        if self._shifted:
+            outputs.append(evaluate(printed, data.X[self.rows]))
+        if self.format:
+            units = np.array([[scale.unit] for scale in self.scales[:-1]])
+            circuit = lower(self.searched(entry.form), self.format)
+            values, saturated = circuit.run(self.sample.columns[:, : self.size] / units)
+            if saturated:
+                raise ArithmeticError("saturated")
+            outputs.append(values * target.unit + target.shift)
+        weights = None if data.weights is None else data.weights[self.rows]
+        errors = [scores.error(data.y[self.rows] - y, data.loss, None, weights) for y in outputs]
+        if not math.isfinite(sum(errors)):
+            raise ArithmeticError("undefined")
+        return math.log(max(errors) ** 2 + self.sample.floor)
+
+
+def _scale(low: float, high: float) -> Scale:
+    """The unit is a power of two that brings the column to between 2 and 4 in size, or 1 if that is
+    near enough."""
+    far = 0 < (high - low) * FAR_FROM_ZERO < min(abs(low), abs(high))
+    step = 10.0 ** math.floor(math.log10(high - low)) if far else 0.0
+    shift = math.floor(low / step) * step if far else 0.0
+    largest = max(abs(low - shift), abs(high - shift))
+    unit = 1.0 if largest == 0 or 1 <= largest <= 10 else 2.0 ** (math.frexp(largest)[1] - 2)
+    return Scale(low, high, shift, unit)

@@ -1,0 +1,80 @@
+"""An island's task: to find the part that would best improve one formula at one site.
+
+Near its fit, a formula responds linearly to a graft and to its own constants. So a part is as good
+as its match, times the site's slope, to the residuals that those constants can't take up.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cocgp.cgp.genome import Grid, Program
+from cocgp.cgp.rows import orthonormalise
+from cocgp.fitting import views
+from cocgp.fitting.sweep import Floats
+from cocgp.fitting.tape import ADD, NUMBER, OP, POWER, VALUE, Row, Tape
+from cocgp.search.auto import grafts
+from cocgp.search.auto.front import Entry, Front
+from cocgp.search.auto.grafts import Site
+from cocgp.search.auto.space import Space
+from cocgp.tune import T
+
+TASK_ROWS = T("taskrows", 2048)
+MAX_PROGRAM_ROWS = 200
+
+
+class Task(NamedTuple):
+    front: Front
+    base: Entry
+    site: Site
+    weight: Floats  # how the formula responds to the part, at each row
+    basis: Floats  # orthonormal: the weight and the constants' effects, and last the residuals
+
+    @classmethod
+    def of(cls, space: Space, front: Front, base: Entry, site: Site) -> "Task":
+        rows = min(len(space.sample.y), TASK_ROWS)
+        jacobian, (slope, value) = views.linearise(base.tape, space.sample, rows, site.place)
+        weight = slope * value if site.multiplies else slope
+        basis = np.concatenate([weight[None], jacobian])
+        orthonormalise(basis)
+        weight = weight / (np.abs(weight).max() or 1)
+        weight.flags.writeable = basis.flags.writeable = False
+        return cls(front, base, site, weight, basis)
+
+
+class Parts:
+    """Every subformula of some donors, scored for a task."""
+
+    def __init__(self, space: Space, task: Task, donors: list[Tape]) -> None:
+        self._tape = tape = np.concatenate(donors)
+        self._starts, nodes = views.outline(tape)
+        ops, values = tape[:, OP], tape[:, VALUE]
+        repeats = ((ops == POWER) & (values == 1)) | (ops == NUMBER)
+        repeats[1:] |= (ops[1:] == ADD) & (ops[self._starts[:-1] - 1] == NUMBER)
+        self._roots = np.flatnonzero(~repeats)
+        self._nodes = nodes[self._roots]
+        self._task = task
+        self._values = views.values(tape, space.sample.columns, len(task.weight), self._roots)
+        self._match = views.correlations(self._values, task.weight, task.basis)
+        self.gains = -np.log(1 + 1e-12 - self._match**2)
+
+    def best(self, price: float) -> tuple[Tape, float]:
+        """The part that gains most, net of its nodes, and that gain."""
+        index = int(np.argmax(self.gains - price * self._nodes))
+        root = self._roots[index]
+        return self._tape[self._starts[root] : root + 1].copy(), float(self.gains[index])
+
+    def of_donor(self, end: int) -> tuple[float, Floats]:
+        """The gain of the donor whose tape ends at `end`, and each row's share in its match."""
+        index = max(int(np.searchsorted(self._roots, end)) - 1, 0)
+        basis, part = self._task.basis, self._values[index]
+        if not self.gains[index] > 1e-9:
+            return 0.0, np.zeros(len(part))
+        novel = part - np.einsum("k,kr->r", np.einsum("kr,r->k", basis[:-1], part), basis[:-1])
+        return float(self.gains[index]), novel * basis[-1] / math.sqrt(np.square(novel).sum())
+
+
+def program_tapes(grid: Grid, programs: list[Program], inputs: list[list[Row]]) -> list[Tape]:
+    written = (grafts.program_rows(grid, program, inputs) for program in programs)
+    return [np.array(rows) for rows in written if len(rows) <= MAX_PROGRAM_ROWS]

@@ -1,0 +1,29 @@
+"""Which normal forms the chosen functions can write. Constants may always scale and be added."""
+
+from cocgp.formula.terms import COLUMNS, Sum, products
+
+
+class Vocabulary:
+    def __init__(self, functions: tuple[str, ...]) -> None:
+        self.functions = set(functions)
+        self.real_powers = "pow" in functions
+        self._atoms = {*functions, *COLUMNS, "sum"}
+        if "log" in functions:
+            self._atoms.add("abs")  # the searched log is log|x|
+
+    def admits(self, form: Sum) -> bool:
+        for product in products(form):
+            if len(product) > 1 and not self.functions & {"mul", "div"}:
+                return False
+            if not all(atom.op in self._atoms and self._raises(e) for atom, e in product):
+                return False
+        return True
+
+    def _raises(self, exponent: float) -> bool:
+        if exponent == 1 or self.real_powers:
+            return True
+        if exponent < 0 and "div" not in self.functions:
+            return False
+        if exponent % 1 and ("sqrt" not in self.functions or exponent * 8 % 1):
+            return False
+        return abs(exponent) <= 1 or bool(self.functions & {"mul", "square", "div"})

@@ -33,6 +33,7 @@ class Run:
 
     settings: dict[str, Any]
     data: str  # the fingerprint of the rows searched
+    generations: int
     checkpoint: str  # the search's own JSON
 
 

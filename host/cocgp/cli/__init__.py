@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from cocgp_hdl.errors import CocgpError, InputError
 
-COMMANDS: tuple[str, ...] = ("fit", "predict")
+COMMANDS: tuple[str, ...] = ("fit", "predict", "export", "build", "selftest")
 INTERRUPTED = 130
 
 

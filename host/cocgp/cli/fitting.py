@@ -8,13 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from cocgp.cli import INTERRUPTED, Outcome
 from cocgp.cli.settings_options import given_settings
 from cocgp.cli.table_options import read_options
 from cocgp.files import check_writable, same_file
-from cocgp.formula.scores import r2
 from cocgp.model import Model
 from cocgp.problems import PROBLEMS
 from cocgp.settings import Settings
@@ -50,7 +47,7 @@ def fit_table(args: argparse.Namespace) -> Outcome:
     status = 0
     if result.stopped:
         log.warning("Stopped early: %s", result.stopped)
-        status = INTERRUPTED if "Ctrl-C" in result.stopped else 1
+        status = INTERRUPTED if result.stopped == "interrupted" else 1
     try:
         _write_outputs(args, saver, result, settings, data, held)
     except InputError as error:
@@ -174,8 +171,7 @@ def _facts(result: "Result", data: Dataset, held: Dataset | None) -> dict[str, A
     ]
     if held:
         for index, entry in enumerate(front):
-            with np.errstate(all="ignore"):
-                entry["holdout_r2"] = r2(held.y, model.predict(held.X, index), held.weights)
+            entry["holdout_r2"] = held.r2(model, index)
     facts = front[model.chosen] | {
         "solved": result.solved,
         "rows": len(data.y),

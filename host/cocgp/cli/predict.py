@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> Outcome:
         raise InputError(f"--index must be from 0 to {len(model.front) - 1} for this model")
     options = read_options(args)
     options = options._replace(missing=options.missing or saved.missing)
-    table = read_table(args.data, options, keep_text=not args.json)
+    table = read_table(args.data, options, keep_text=True)
     predictions = predict_table(model, table, args.index)
     if args.json:
         return Outcome("", {"target": model.target, "rows": table.rows, "predictions": predictions})

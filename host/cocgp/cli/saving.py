@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -35,7 +36,8 @@ class Saver:
     _failed: bool = False
 
     def save(self, result: "Result") -> None:
-        run = Run(asdict(self.settings), self.fingerprint, json.dumps(result.checkpoint))
+        checkpoint = json.dumps(result.checkpoint)
+        run = Run(asdict(self.settings), self.fingerprint, result.generations, checkpoint)
         save(self.path, Saved(result.model, self.missing, run))
 
     def save_if_due(self, result: "Result") -> None:
@@ -78,6 +80,11 @@ class Earlier:
                 raise InputError(
                     f"can't resume {self.path} with another {option_name(name)} (it was {was})"
                 )
+        if given.get("generations", math.inf) < self.run.generations:
+            raise InputError(
+                f"{self.path} has run {self.run.generations:,} generations already; "
+                "--generations counts from the start, so give more"
+            )
         lifted = _BUDGETS if _BUDGETS.keys() & given.keys() else {}
         return Settings(**(before | lifted | _WORKERS | given))
 

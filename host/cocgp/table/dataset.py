@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from cocgp.formula.scores import r2
+from cocgp.model import Model
 from cocgp.table.cells import is_dressed_number, is_number
 from cocgp.table.sentinels import suspected_sentinel
 from cocgp.table.types import Column, Table, counted, listed
@@ -46,6 +48,10 @@ class Dataset:
         order = np.random.default_rng(seed).permutation(rows)
         return self.take(np.sort(order[held:])), self.take(np.sort(order[:held]))
 
+    def r2(self, model: Model, index: int | None = None) -> float:
+        with np.errstate(all="ignore"):
+            return r2(self.y, model.predict(self.X, index), self.weights)
+
     def fingerprint(self) -> str:
         digest = hashlib.sha256(repr((self.features, self.target)).encode())
         for values in (*self.X.T, self.y, *(() if self.weights is None else (self.weights,))):
@@ -79,13 +85,16 @@ def select(
     if check_sentinels:
         _refuse_sentinels(used)
 
-    rows = _complete_rows(used, table, notes)
+    kept = _complete_rows(used, table, notes)
+    if weighting:
+        kept = _weighted_rows(weighting[0], kept, notes)
+    rows = slice(None) if kept.all() else kept
     dataset = Dataset(
-        X=np.array([column.values[rows] for column in inputs]).T,
+        X=table.stacked(inputs, rows),
         y=goal.values[rows].copy(),
         features=tuple(column.name for column in inputs),
         target=goal.name,
-        weights=_checked_weights(weighting[0], rows) if weighting else None,
+        weights=weighting[0].values[rows].copy() if weighting else None,
     )
     for note in notes:
         log.info("%s", note)
@@ -106,12 +115,14 @@ def check_numeric(column: Column, table: Table) -> None:
     found = f"line {table.lines[row]}: column {column.name!r} holds {word[:60]!r}"
     if is_number(word):
         raise InputError(f"{found}, with another decimal sign than the rest; see --decimal")
+    if is_dressed_number(word):
+        raise InputError(f"{found}; write it as a plain number, or choose columns with --features")
     if column.is_text:
-        raise InputError(
-            f"{found}, not a plain number; mend it, or choose columns with --target and --features"
-        )
+        raise InputError(f"{found}, and is text; choose columns with --target and --features")
     others = f" (and {counted(column.words - 1, 'more word')})" if column.words > 1 else ""
     remedy = f"--missing={shlex.quote(word)}" if word.isprintable() else "--missing"
+    if all(other.words and other.first_word[0] == row for other in table.columns):
+        raise InputError(f"{found}; if that line is the header, pass --header {table.lines[row]}")
     raise InputError(f"{found}{others} among its numbers; mend it, or skip such rows with {remedy}")
 
 
@@ -166,9 +177,7 @@ def _refuse_sentinels(columns: list[Column]) -> None:
         )
 
 
-def _complete_rows(
-    columns: list[Column], table: Table, notes: list[str]
-) -> NDArray[np.bool_] | slice:
+def _complete_rows(columns: list[Column], table: Table, notes: list[str]) -> NDArray[np.bool_]:
     complete, gaps = np.ones(table.rows, bool), []
     for column in columns:
         finite = np.isfinite(column.values)
@@ -176,7 +185,7 @@ def _complete_rows(
             gaps.append(f"{absent:,} in {column.name}")
             complete &= finite
     if not gaps:
-        return slice(None)
+        return complete
     if not complete.any():
         raise InputError(
             f"every row has a missing cell ({listed(gaps, 6)}); choose columns with --features"
@@ -189,8 +198,10 @@ def _complete_rows(
     return complete
 
 
-def _checked_weights(column: Column, rows: NDArray[np.bool_] | slice) -> NDArray[np.float64]:
-    weights = column.values[rows].copy()
+def _weighted_rows(column: Column, rows: NDArray[np.bool_], notes: list[str]) -> NDArray[np.bool_]:
+    weights = column.values[rows]
     if weights.min() < 0 or weights.max() == 0:
         raise InputError(f"the weights in {column.name!r} must be 0 or more, and not all 0")
-    return weights
+    if zeros := np.count_nonzero(weights == 0):
+        notes.append(f"Left out {counted(zeros, 'row')} of weight 0.")
+    return rows & (column.values > 0)

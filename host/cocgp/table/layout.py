@@ -33,8 +33,7 @@ class Layout(NamedTuple):
             return False
         if any(map(is_number, filled)):
             # A label that other rows carry too is a category, not a total.
-            labels = sum(_is_total(row.cells) for row in self.rows)
-            return _is_total(cells) and labels <= 1
+            return _is_total(cells) and sum(_is_total(row.cells) for row in self.rows) <= 1
         return len(cells) != self.width or (len(filled) == 1 and self.numeric[0])
 
 

@@ -5,6 +5,7 @@ import logging
 import numpy as np
 from numpy.typing import NDArray
 
+from cocgp.formula.expression import Expression
 from cocgp.model import Model
 from cocgp.table.dataset import check_numeric
 from cocgp.table.types import Column, Table, counted, listed
@@ -17,8 +18,7 @@ _FAR = 0.1  # of a feature's training range
 
 def predict_table(model: Model, table: Table, index: int | None = None) -> NDArray[np.float64]:
     """One value a row, NaN where there is none. Only columns in the formula need numbers."""
-    expression = model.front[model.chosen if index is None else index].expression
-    needed = sorted({int(node.value) for node in expression.walk() if node.op == "input"})
+    needed = inputs_of(model.front[model.chosen if index is None else index].expression)
     columns = _match(model, table, needed)
     X = np.zeros((table.rows, len(model.features)), order="F")
     complete, outside = np.ones(table.rows, bool), np.zeros(table.rows, bool)
@@ -42,6 +42,10 @@ def predict_table(model: Model, table: Table, index: int | None = None) -> NDArr
             line = table.lines[int(rows.argmax())]
             log.warning("%s, first at line %d.", what.format(counted(count, "row")), line)
     return np.where(complete & defined, predictions, np.nan)
+
+
+def inputs_of(expression: Expression) -> list[int]:
+    return sorted({int(node.value) for node in expression.walk() if node.op == "input"})
 
 
 def _match(model: Model, table: Table, needed: list[int]) -> dict[int, Column]:

@@ -85,4 +85,4 @@ def _blank_sentinels(table: Table, marks: tuple[str, ...]) -> None:
     numbers = [Spelling(".").plain(mark) or Spelling(",").plain(mark) for mark in marks]
     if sentinels := [float(number) for number in numbers if number]:
         for column in table.columns:
-            column.values = np.where(np.isin(column.values, sentinels), np.nan, column.values)
+            column.values[np.isin(column.values, sentinels)] = np.nan

@@ -123,15 +123,20 @@ def _best_layout(head: list[str], options: ReadOptions) -> tuple[str, Layout]:
     if failure and (best is None or found[best].width == 1):
         raise failure
     if best is None:
-        raise InputError("found no rows of numbers")
+        raise InputError("found no rows of numbers; if it has some, see --separator and --header")
     return best, found[best]
 
 
 def _merit(layout: Layout, separator: str) -> float:
+    """The digits in cells that are numbers, with more credit when a header fits above them."""
+    rivals = set(",;" if separator == " " or layout.width == 1 else "")
+
+    def is_rivalled(cells: list[str]) -> bool:
+        return any(rivals.intersection(cell) and not is_number(cell) for cell in cells)
+
     rows = [row.cells for row in layout.rows if len(row.cells) > 1 or layout.width == 1]
-    digits = sum(len(cell) for cells in rows for cell in cells if is_number(cell))
-    # A header that another separator would split is no evidence for this one.
-    rivals = ",;" if separator == " " or layout.width == 1 else ""
-    named = layout.header and not any(sign in name for name in layout.header for sign in rivals)
-    # With no header to say otherwise, "1,5" is two columns.
-    return digits * (2 if named else 0.5 if layout.width == 1 else 1)
+    plausible = [cells for cells in rows if not (rivals and is_rivalled(cells))]
+    digits = sum(len(cell) for cells in plausible for cell in cells if is_number(cell))
+    if layout.header and not is_rivalled(layout.header):
+        return 2 * digits
+    return digits / 2 if layout.width == 1 else digits  # a bare "1,5" is two columns

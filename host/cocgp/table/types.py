@@ -41,6 +41,7 @@ class Column:
     words: int = 0  # cells that are neither a number nor a mark for a missing one
     first_word: tuple[int, str] = (0, "")  # its row and its text
     text: "list[str] | polars.Series | None" = None  # the cells, when they were asked for
+    place: int = 0  # in its table's block
 
     @property
     def is_text(self) -> bool:
@@ -53,6 +54,26 @@ class Table:
     lines: Sequence[int] | NDArray[np.int64]  # where each row stands in the file
     has_header: bool = True
     notes: list[str] = field(default_factory=list)  # what was skipped or assumed
+    block: NDArray[np.float64] | None = None  # the columns' values, when one array holds them all
+
+    @classmethod
+    def blank(cls, width: int, lines: Sequence[int] | NDArray[np.int64]) -> "Table":
+        block = np.empty((width, len(lines)))
+        columns = [Column("", values, place=place) for place, values in enumerate(block)]
+        return cls(columns, lines, block=block)
+
+    def stacked(
+        self, columns: list[Column], rows: NDArray[np.bool_] | slice
+    ) -> NDArray[np.float64]:
+        """An array of shape (rows, columns); for a large table's usual features, without a copy."""
+        span = range(columns[0].place, columns[-1].place + 1)
+        adjacent = [column.place for column in columns] == list(span)
+        if self.block is not None and adjacent and isinstance(rows, slice):
+            return self.block[span.start : span.stop, rows].T
+        X = np.empty((len(columns), len(columns[0].values[rows])))
+        for values, column in zip(X, columns, strict=True):
+            values[:] = column.values[rows]
+        return X.T
 
     @property
     def rows(self) -> int:

@@ -1,0 +1,85 @@
+"""Time and memory of reading and fitting a large table: python benchmarks/tables.py SCRATCH_FOLDER
+
+Each measurement is a process of its own. Times are CPU seconds over all threads, without imports.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+COLUMNS = 10
+
+
+def write_tables(folder: Path, rows: int) -> None:
+    import numpy as np
+    import polars as pl
+
+    X = np.random.default_rng(0).uniform(1, 5, (COLUMNS - 1, rows))
+    frame = pl.DataFrame({f"x{index}": column for index, column in enumerate(X)})
+    frame = frame.with_columns(y=pl.col("x0") * pl.col("x1") + pl.col("x2").sin())
+    frame.write_csv(folder / "six-digits.csv", float_precision=5)
+    frame.write_csv(folder / "all-digits.csv")
+    frame.write_parquet(folder / "table.parquet")
+
+
+def time_reading(reader: str, path: Path) -> None:
+    import polars as pl
+
+    from cocgp.table import read_table, select
+
+    start = time.process_time()
+    if reader == "cocgp":
+        select(read_table(path))
+    else:
+        (pl.read_csv if path.suffix == ".csv" else pl.read_parquet)(path).to_numpy()
+    print(time.process_time() - start)
+
+
+def run(*command: object) -> tuple[str, float]:
+    """A Python process's output, and its peak resident memory in GB."""
+    with subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.PIPE) as child:
+        assert child.stdout
+        output = child.stdout.read().decode()
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"{command} failed")
+    return output, usage.ru_maxrss * 1024 / 1e9
+
+
+def compare(folder: Path, rows: int, repeats: int) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    run(__file__, folder, "--rows", rows, "--step", "write")
+    print("| File | Size | Polars | cocgp | Ratio | Peak memory of `fit` | R² in 3 s |")
+    for name in ("six-digits.csv", "all-digits.csv", "table.parquet"):
+        path = folder / name
+        pairs = [
+            [float(run(__file__, path, "--step", reader)[0]) for reader in ("polars", "cocgp")]
+            for _ in range(repeats)
+        ]
+        theirs, ours = map(min, zip(*pairs, strict=True))
+        output, memory = run("-m", "cocgp", "fit", path, "--time", 3, "--json", "--quiet")
+        print(
+            f"| {name} | {path.stat().st_size / 1e9:.2f} GB | {theirs:.1f} s | {ours:.1f} s "
+            f"| {ours / theirs:.2f} | {memory:.2f} GB | {json.loads(output)['r2']:.6f} |",
+            flush=True,
+        )
+        path.unlink()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("path", type=Path, help="a folder with 4 GB to spare")
+    parser.add_argument("--rows", type=int, default=10_000_000)
+    parser.add_argument("--repeats", type=int, default=3, help="the quickest counts")
+    parser.add_argument("--step", choices=("write", "polars", "cocgp"), help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.step is None:
+        compare(args.path, args.rows, args.repeats)
+    elif args.step == "write":
+        write_tables(args.path, args.rows)
+    else:
+        time_reading(args.step, args.path)

@@ -1,0 +1,86 @@
+"""Gathers what the report shows, and fills its template."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from cocgp.readable import readable
+from cocgp.report import charts
+from cocgp.report.graph import graph
+from cocgp.report.typeset import typeset
+from cocgp.search.result import Result
+from cocgp.settings import Settings
+from cocgp.table import Dataset
+from cocgp.table.predictions import inputs_of
+
+MAX_POINTS = 1500  # in a chart; a larger table is sampled
+_MAX_LISTED_ROWS = 128
+
+
+def render(result: Result, settings: Settings, data: Dataset, held: Dataset | None) -> str:
+    model = result.model
+    shown = _sample(data)
+    groups = [charts.Points("searched", charts.BLUE, shown.y, model.predict(shown.X))]
+    if held:
+        unseen = _sample(held)
+        groups.append(charts.Points("held out", charts.ORANGE, unseen.y, model.predict(unseen.X)))
+    front = [
+        {"entry": entry, "text": readable(model, index), "held_r2": held and held.r2(model, index)}
+        for index, entry in enumerate(model.front)
+    ]
+    defaults = asdict(Settings())
+    environment = Environment(
+        loader=PackageLoader("cocgp.report", "."), autoescape=True, undefined=StrictUndefined
+    )
+    return environment.get_template("page.html").render(
+        result=result,
+        model=model,
+        settings=settings,
+        changed={name: v for name, v in asdict(settings).items() if v != defaults[name]},
+        rows=len(data.y),
+        held_rows=len(held.y) if held else 0,
+        shown_rows=len(shown.y),
+        equation=typeset(model),
+        front=front,
+        front_chart=charts.svg(charts.front, model),
+        agreement_chart=charts.svg(charts.agreement, model.target, groups),
+        residual_chart=charts.svg(charts.residuals, model.target, groups),
+        progress_chart=charts.svg(charts.progress, result.trace),
+        graph=graph(model.formula.searched, model.features, model.target),
+        predictor=_predictor(result, data, shown),
+    )
+
+
+def _sample(data: Dataset) -> Dataset:
+    rows = len(data.y)
+    return data.take(np.random.default_rng(0).choice(rows, min(rows, MAX_POINTS), replace=False))
+
+
+def _predictor(result: Result, data: Dataset, shown: Dataset) -> dict[str, Any] | None:
+    if not result.predictor_rows:
+        return None
+    model = result.model
+    rows = np.unique(result.predictor_rows)
+    chosen = data.take(rows[:MAX_POINTS])
+    used = inputs_of(model.formula.expression) or [0]
+    # The feature that the target follows most closely spreads the rows out best.
+    with np.errstate(all="ignore"):
+        closeness = [abs(_correlation(shown.X[:, feature], shown.y)) for feature in used]
+    across = used[int(np.argmax(np.nan_to_num(closeness)))]
+    return {
+        "count": len(rows),
+        "chart": charts.svg(
+            charts.chosen_rows,
+            (model.features[across], model.target),
+            (shown.X[:, across], shown.y),
+            (chosen.X[:, across], chosen.y),
+        ),
+        "names": [*(model.features[feature] for feature in used), model.target],
+        "rows": np.column_stack([chosen.X[:, used], chosen.y])[:_MAX_LISTED_ROWS].tolist(),
+    }
+
+
+def _correlation(x: charts.Floats, y: charts.Floats) -> float:
+    return float(np.mean((x - x.mean()) / x.std() * (y - y.mean()) / y.std()))

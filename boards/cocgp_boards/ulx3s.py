@@ -3,16 +3,22 @@
 from dataclasses import replace
 
 from cocgp_boards.board import Board
+from cocgp_hdl.config import CoreConfig
 
 ULX3S_85F = Board(
     name="ulx3s-85f",
     platform="amaranth_boards.ulx3s:ULX3S_85F_Platform",
     clock_mhz=110,
+    usb_id=(0x0403, 0x6015),
     baud=3_000_000,
-    lanes=16,
+    config=CoreConfig(lanes=16),
     loader="ulx3s",
+    leds=("led:0", "led:1", "led:2"),
 )
 
 ULX3S_12F = replace(
-    ULX3S_85F, name="ulx3s-12f", platform="amaranth_boards.ulx3s:ULX3S_12F_Platform", lanes=2
+    ULX3S_85F,
+    name="ulx3s-12f",
+    platform="amaranth_boards.ulx3s:ULX3S_12F_Platform",
+    config=CoreConfig(lanes=2, queue_bytes=8192),
 )

@@ -1,0 +1,118 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from cocgp.cli import main
+from cocgp.devices import selftest
+from cocgp.devices.core import Core
+from cocgp.devices.software import Model
+from cocgp_boards import BOARDS, pll, toolchain
+from cocgp_boards.build import AIM_MHZ, closing_clock, plan_build
+from cocgp_hdl.errors import DeviceError
+from cocgp_sim.library import build_library
+from cocgp_sim.pipe import SimulatedPipe
+
+# About a tenth worse than one lane and the shared logic are today.
+MOST = {"luts": 6000, "flip_flops": 5000, "dsps": 6, "brams": 21}
+LEAST_MHZ = 115
+
+
+def clock_in(configuration):
+    feedback, output = (
+        int(re.search(rf"word: {name}_DIV ([01]+)", configuration)[1], 2) + 1
+        for name in ("CLKOP", "CLKOS")
+    )
+    return 25 * feedback / output
+
+
+@pytest.fixture
+def loader(tmp_path, monkeypatch):
+    """Stands in for openFPGALoader, and notes its arguments."""
+    program = tmp_path / "bin" / toolchain.LOADER
+    program.parent.mkdir()
+    program.write_text('#!/bin/sh\necho "$@" > "$0.arguments"\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(program.parent))
+    return program
+
+
+def test_one_lane_routes_within_its_area_and_clock(tmp_path, monkeypatch, capsys, loader):
+    def build(*options):
+        assert main(["build", "--board", "ulx3s-12f", "--lanes", "1", "--json", *options]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    monkeypatch.chdir(tmp_path)
+    result = build()
+    assert {name: result[name] for name, most in MOST.items() if result[name] > most} == {}
+    assert LEAST_MHZ <= result["clock_mhz"] <= result["fmax_mhz"]
+    bitstream = Path(result["bitstream"])
+    configuration = bitstream.with_suffix(".config")
+    assert clock_in(configuration.read_text()) == pytest.approx(result["clock_mhz"], abs=0.01)
+    fast, routed_at = bitstream.read_bytes(), bitstream.with_suffix(".tim").stat().st_mtime_ns
+    assert b"Part: LFE5U-12F" in fast
+
+    assert build("--max-clock", "50", "--program")["clock_mhz"] == 50
+    assert clock_in(configuration.read_text()) == 50
+    assert bitstream.read_bytes() != fast
+    assert bitstream.with_suffix(".tim").stat().st_mtime_ns == routed_at
+    arguments = loader.with_suffix(".arguments").read_text()
+    assert arguments == f"--board ulx3s {bitstream.absolute()}\n"
+
+
+@pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
+def test_each_board_has_its_pins(board):
+    constraints = plan_build(board, board.config, seed=1).files["cocgp.lpf"]
+    assert constraints.count("LOCATE COMP") == 3 + len(board.leds)
+
+
+@pytest.mark.parametrize("oscillator", [12, 25, 48, 100])
+@pytest.mark.parametrize("limit", [26, 99.99, 110, 133.4, 180])
+def test_the_pll_stays_within_the_data_sheet_and_just_under_the_limit(oscillator, limit):
+    dividers = pll.fastest(oscillator, limit)
+    detector = oscillator / dividers.reference
+    vco = detector * dividers.feedback
+    assert detector >= 10 and 400 <= vco <= 800
+    assert 0.97 * limit <= vco / dividers.output <= limit
+
+
+def test_timing_that_no_slower_core_clock_mends_is_refused():
+    core = {"constraint": AIM_MHZ, "achieved": 117.0}
+    assert closing_clock({"fmax": {"core": core}}, "") == 117
+    with pytest.raises(DeviceError, match=r"link reaches 99\.0"):
+        closing_clock({"fmax": {"core": core, "link": {"constraint": 100, "achieved": 99}}}, "")
+    with pytest.raises(DeviceError, match="hold time"):
+        closing_clock({"fmax": {"core": core}}, "Warning: Hold/min time violation for clock")
+    with pytest.raises(DeviceError, match="no timing"):
+        closing_clock({"fmax": {}}, "")
+
+
+def test_the_loaders_absence_and_failure_are_explained(loader, tmp_path, capsys):
+    loader.write_text("#!/bin/sh\necho unable to open ftdi device\nexit 1\n")
+    with pytest.raises(DeviceError, match=r"unable to open ftdi device.*plugged in"):
+        toolchain.program(BOARDS["ulx3s-85f"], tmp_path / "cocgp.bit")
+    loader.unlink()
+    assert main(["build", "--program"]) == 1
+    assert "apt install openfpgaloader" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["--lanes 0", "--board de10", "--format 16", "--seed -1", "--max-clock 0", "--max-clock nan"],
+)
+def test_a_bad_option_gets_one_line(options, tmp_path, capsys):
+    assert main(["build", "--out", str(tmp_path), *options.split()]) != 0
+    assert len(capsys.readouterr().err.splitlines()) == 1
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_bare_core_runs_and_its_ports_are_documented(tmp_path):
+    path = tmp_path / "core.v"
+    assert main(["build", "--verilog", str(path), "--lanes", "1"]) == 0
+    source = path.read_text()
+    ports = re.findall(r"\w+", re.search(r"module cocgp_core\((.*?)\)", source, re.S)[1])
+    assert sorted(ports) == sorted(re.findall(r"^//   (\w+)", source, re.M))
+    source = source.replace("module cocgp_core(", "module top(")
+    with Core(SimulatedPipe(build_library([source], lambda: source))) as core:
+        assert selftest.check(core, Model(core.config), epochs=1, seed=0) > 0

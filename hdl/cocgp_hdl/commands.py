@@ -16,7 +16,7 @@ VERSION = 1  # raise it with any change to what the core computes
 SEED_BITS = 32
 MUTATIONS_BITS = 7
 LOG_DEPTH = 1024  # mutations that a lane remembers
-MAX_GENERATION_MUTATIONS = LOG_DEPTH - 32  # the margin covers draws that are still in the pipeline
+MAX_GENERATION_MUTATIONS = 1000  # a generation's must all fit, with a little to spare
 
 
 class Space(IntEnum):

@@ -1,6 +1,6 @@
 """Pipeline registers and memories, in the forms that map well onto an FPGA."""
 
-from amaranth import Module, ShapeLike, Signal, Value, ValueLike
+from amaranth import Module, Mux, ShapeLike, Signal, Value, ValueLike
 from amaranth.lib.memory import Memory
 
 
@@ -40,10 +40,11 @@ class Ram:
             port.en.eq(enable),
         ]
 
-    def _read_after(self, clocks: int, address: ValueLike) -> Signal:
+    def peek(self, address: ValueLike) -> Signal:
+        """The word, within the clock. Each call makes a port of its own."""
         port = self._memory.read_port(domain="comb")
         self._m.d.comb += port.addr.eq(address)
-        return delay(self._m, port.data, clocks)
+        return port.data
 
 
 class LutRam(Ram):
@@ -52,7 +53,7 @@ class LutRam(Ram):
 
     def read(self, address: ValueLike) -> Signal:
         """The word, one clock later."""
-        return self._read_after(1, address)
+        return delay(self._m, self.peek(address))
 
 
 class BlockRam(Ram):
@@ -61,6 +62,7 @@ class BlockRam(Ram):
     def __init__(self, m: Module, name: str, shape: ShapeLike, depth: int) -> None:
         super().__init__(m, name, shape, depth, "block")
 
-    def read(self, address: ValueLike) -> Signal:
-        """The word, `LATENCY` clocks later."""
-        return self._read_after(self.LATENCY, address)
+    def read(self, address: ValueLike, wanted: ValueLike | None = None) -> Signal:
+        """The word `LATENCY` clocks later, or zero if it wasn't `wanted` a clock before that."""
+        word = delay(self._m, self.peek(address))
+        return delay(self._m, word if wanted is None else Mux(wanted, word, 0))

@@ -34,6 +34,10 @@ class Island(wiring.Component):
         self._evaluator = Evaluator(shapes)
         self._scorer = Scorer(shapes)
         self._selector = Selector(shapes)
+        self._counts = {
+            name: register(shapes.summary[name].width, name)
+            for name in ("generations", "evaluations", "node_evaluations")
+        }
         super().__init__(
             {"access": In(shapes.access), "busy": Out(1), "replying": Out(1), "reply": Out(8)}
         )
@@ -43,12 +47,10 @@ class Island(wiring.Component):
         shapes = self._shapes
         rules = self._setting(m, shapes.rules, Space.RULES)
         budget = self._setting(m, shapes.budget, Space.BUDGET)
-        generations = register(len(budget.generations))
-        committing = Signal()
-        self._connect_breeding(m, rules, committing)
+        self._connect_breeding(m, rules)
         self._connect_evaluation(m, rules)
-        self._control(m, rules, budget, generations, committing)
-        self._answer(m, generations)
+        self._control(m, rules, budget)
+        self._answer(m)
         return m
 
     def _setting(self, m: Module, record: Record, space: Space) -> Value:
@@ -58,7 +60,7 @@ class Island(wiring.Component):
             m.d.sync += bits.eq(Cat(bits[8:], self.access.data[:8]))
         return record(bits[: record.size])
 
-    def _connect_breeding(self, m: Module, rules: Value, committing: Signal) -> None:
+    def _connect_breeding(self, m: Module, rules: Value) -> None:
         mutator, log, genome, decoder = self._mutator, self._log, self._genome, self._decoder
         access = self.access
         # Mutations drawn ahead belong to this epoch's seed, and go when it ends.
@@ -74,8 +76,10 @@ class Island(wiring.Component):
             log.append.eq(mutator.valid),
             log.drawn.eq(mutator.mutation),
             log.winner.eq(self._selector.best.origin),
-            genome.edit_parent.eq(access.spaces[Space.GENES] | log.valid & committing),
-            genome.edit_child.eq(log.valid & ~committing),
+            genome.set_both.eq(access.spaces[Space.GENES] | log.committing),
+            genome.set_child.eq(log.breeding),
+            genome.restore.eq(log.undoing),
+            genome.new_child.eq(log.breed),
             decoder.output.eq(genome.child_output),
             decoder.genes.eq(genome.child_node),
         ]
@@ -102,94 +106,102 @@ class Island(wiring.Component):
             evaluator.valid.eq(sequencer.valid),
             evaluator.issue.eq(sequencer.issue),
             scorer.rules.eq(rules),
-            scorer.scored.eq(evaluator.scored),
-            scorer.closing.eq(evaluator.closing),
+            scorer.marks.eq(evaluator.marks),
             scorer.output.eq(evaluator.output),
             scorer.target.eq(evaluator.target),
-            selector.rules.eq(rules),
-            selector.last_row.eq(last_row),
             selector.done.eq(scorer.done),
-            selector.loss.eq(scorer.loss),
+            selector.score.eq(scorer.score),
             selector.ticket.changed.eq(sequencer.submit),
             selector.ticket.origin.eq(self._log.origin),
             selector.ticket.active.eq(self._decoder.active),
-            selector.ticket.size.eq(self._decoder.size),
         ]
 
-    def _control(
-        self, m: Module, rules: Value, budget: Value, generations: Signal, committing: Signal
-    ) -> None:
+    def _control(self, m: Module, rules: Value, budget: Value) -> None:
         log, genome, decoder = self._log, self._genome, self._decoder
         sequencer, selector = self._sequencer, self._selector
+        generations, evaluations, node_evaluations = self._counts.values()
         rescoring = Signal()  # the parent stands in as the only offspring of generation 0
         unborn = register(len(rules.offspring))
         all_born = delay(m, unborn == 0)
-        played = delay(m, log.valid & log.mutation.last, Genome.LATENCY - 1, reset=True)
-        too_large = delay(m, decoder.size > rules.max_active)
+        mutated = delay(m, log.played & log.breeding, Genome.LATENCY, reset=True)
+        too_large = delay(m, decoder.size > rules.max_active) & ~rescoring
         out_of_generations = delay(m, generations == budget.generations)
-        out_of_work = delay(m, selector.node_evaluations >= budget.work)
-        at_goal = delay(m, selector.score <= rules.goal) & rules.has_goal
+        out_of_work = delay(m, node_evaluations >= budget.work)
+        at_goal = delay(m, selector.best_score <= rules.goal) & rules.has_goal
 
         # Registered strobes keep the state machine's fan-out off the critical path.
         strobes = [selector.new_epoch, selector.enter, sequencer.submit, sequencer.discard]
-        strobes += [decoder.start, log.play_next, log.play_again]
+        strobes += [decoder.start, log.undo, log.breed, log.commit, log.forget]
         m.d.sync += [strobe.eq(0) for strobe in strobes]
-        m.d.comb += genome.revert.eq(log.play_next | self.access.spaces[Space.START])
 
         with m.FSM():
             with m.State("Rest"):
                 m.d.sync += [rescoring.eq(1), unborn.eq(0)]
                 with m.If(self.access.spaces[Space.START]):
-                    m.d.sync += [self.busy.eq(1), selector.new_epoch.eq(1), generations.eq(0)]
+                    m.d.sync += [self.busy.eq(1), selector.new_epoch.eq(1)]
                     m.next = "Inspect"
             with m.State("Breed"):
-                with m.If(all_born):
+                with m.If(rescoring):
                     m.next = "Settle"
+                with m.Elif(all_born):
+                    m.d.sync += log.undo.eq(1)
+                    m.next = "Tidy"
                 with m.Elif(log.ready):
-                    m.d.sync += [log.play_next.eq(1), unborn.eq(unborn - 1)]
+                    m.d.sync += [log.breed.eq(1), unborn.eq(unborn - 1)]
                     m.next = "Mutate"
-            with m.State("Mutate"), m.If(played):
+            with m.State("Mutate"), m.If(mutated):
                 m.next = "Inspect"
             with m.State("Inspect"), m.If(selector.room):
-                with m.If(~genome.changed & ~rescoring):
-                    m.d.sync += selector.enter.eq(1)
-                    m.next = "Breed"
-                with m.Elif(sequencer.room):
+                with m.If(genome.changed | rescoring):
                     m.d.sync += decoder.start.eq(1)
                     m.next = "Decode"
+                with m.Else():
+                    m.d.sync += selector.enter.eq(1)
+                    m.next = "Breed"
             with m.State("Decode"), m.If(decoder.done):
-                with m.If(too_large & ~rescoring):
+                m.next = "Breed"
+                with m.If(too_large):
                     m.d.sync += sequencer.discard.eq(1)
+                with m.Elif(sequencer.overflowed):  # try again until earlier programs have left
+                    m.d.sync += sequencer.discard.eq(1)
+                    m.next = "Inspect"
                 with m.Else():
                     m.d.sync += [sequencer.submit.eq(1), selector.enter.eq(1)]
-                m.next = "Breed"
+            with m.State("Tidy"), m.If(log.played):
+                m.next = "Settle"
             with m.State("Settle"), m.If(selector.idle):
                 m.d.sync += [unborn.eq(rules.offspring), generations.eq(generations + ~rescoring)]
                 with m.If(selector.found & ~rescoring):
-                    m.d.sync += [log.play_again.eq(1), committing.eq(1)]
-                m.next = "Commit"
-            with m.State("Commit"):
-                with m.If(selector.found & selector.best.changed):
-                    m.d.sync += genome.parent_active.eq(selector.best.active)
-                with m.If(played | ~committing):
-                    m.next = "Review"
+                    m.d.sync += log.commit.eq(1)
+                    m.next = "Commit"
+                with m.Else():
+                    m.next = "Keep"
+            with m.State("Commit"), m.If(log.played):
+                m.next = "Review"
+            with m.State("Keep"):
+                m.next = "Review"
             with m.State("Review"):
-                m.d.comb += [selector.new_generation.eq(1), log.forget.eq(1)]
-                m.d.sync += [rescoring.eq(0), committing.eq(0)]
+                m.d.sync += [rescoring.eq(0), log.forget.eq(1)]
                 m.next = "Breed"
                 with m.If(out_of_generations | ~rescoring & (out_of_work | at_goal)):
                     m.d.sync += self.busy.eq(0)
                     m.next = "Rest"
 
-    def _answer(self, m: Module, generations: Signal) -> None:
+        m.d.comb += selector.new_generation.eq(log.forget)
+        with m.If(log.forget & selector.found & selector.best.changed):
+            m.d.sync += genome.parent_active.eq(selector.best.active)
+        with m.If(sequencer.submit):
+            m.d.sync += evaluations.eq(evaluations + 1)
+        with m.If(sequencer.useful):
+            m.d.sync += node_evaluations.eq(node_evaluations + 1)
+        with m.If(selector.new_epoch):
+            m.d.sync += [count.eq(0) for count in self._counts.values()]
+
+    def _answer(self, m: Module) -> None:
         spaces, record = self.access.spaces, self._shapes.summary
         summary = Signal(record)
-        m.d.comb += [
-            summary.score.eq(self._selector.score),
-            summary.generations.eq(generations),
-            summary.evaluations.eq(self._selector.evaluations),
-            summary.node_evaluations.eq(self._selector.node_evaluations),
-        ]
+        m.d.comb += summary.score.eq(self._selector.best_score)
+        m.d.comb += [summary[name].eq(count) for name, count in self._counts.items()]
         index = delay(m, self.access.address[: (record.bytes - 1).bit_length()], Genome.LATENCY - 1)
         summary_byte = delay(m, summary.as_value().word_select(index, 8))
         with m.If(delay(m, spaces[Space.READ_GENES], Genome.LATENCY)):

@@ -12,9 +12,12 @@ from cocgp_hdl.registers import BlockRam, register
 class MutationLog(wiring.Component):
     """A ring of mutations.
 
-    `append` adds `drawn` while there is `room`. Once the next offspring is `ready`, a pulse on
-    `play_next` streams its mutations on `valid` and `mutation`, and notes their `origin`. A pulse
-    on `play_again` streams those at `winner`. `forget` frees everything that has been played.
+    `append` adds `drawn` while there is `room`, and `forget` frees all that has been played. Three
+    pulses play mutations, with `undoing`, `breeding` or `committing` high, until `played`:
+
+    - `undo` plays the latest offspring's again;
+    - `breed`, once `ready`, does so too if need be, and then plays the next one's, at `origin`;
+    - `commit` plays those at `winner`.
     """
 
     def __init__(self, shapes: Shapes) -> None:
@@ -25,12 +28,16 @@ class MutationLog(wiring.Component):
                 "drawn": In(shapes.mutation),
                 "room": Out(1),
                 "ready": Out(1),
-                "play_next": In(1),
+                "undo": In(1),
+                "breed": In(1),
                 "origin": Out(shapes.log_position),
-                "play_again": In(1),
+                "commit": In(1),
                 "winner": In(shapes.log_position),
                 "forget": In(1),
-                "valid": Out(1),
+                "undoing": Out(1),
+                "breeding": Out(1),
+                "committing": Out(1),
+                "played": Out(1),
                 "mutation": Out(shapes.mutation),
             }
         )
@@ -54,17 +61,26 @@ class MutationLog(wiring.Component):
         ]
 
         cursor = register(position)
-        reading, fetching, first_time = Signal(), Signal(), Signal()
-        m.d.comb += self.mutation.eq(ring.read(cursor))
-        m.d.sync += [cursor.eq(cursor + 1), fetching.eq(reading), self.valid.eq(fetching)]
-        with m.If(self.valid & self.mutation.last):
-            m.d.sync += [reading.eq(0), fetching.eq(0), self.valid.eq(0)]
-        with m.If(self.valid & first_time):
+        reading, fetching, valid = Signal(), Signal(), Signal()
+        to_undo, to_breed = Signal(), Signal()  # the latter stays high until that is undone
+        m.d.sync += [cursor.eq(cursor + 1), fetching.eq(reading), valid.eq(fetching)]
+        m.d.comb += [
+            self.mutation.eq(ring.read(cursor)),
+            self.undoing.eq(valid & to_undo),
+            self.breeding.eq(valid & ~to_undo & to_breed),
+            self.committing.eq(valid & ~to_undo & ~to_breed),
+            self.played.eq(valid & self.mutation.last & ~(to_undo & to_breed)),
+        ]
+        with m.If(self.played):
+            m.d.sync += [reading.eq(0), fetching.eq(0), valid.eq(0)]
+        with m.If(self.undoing & self.mutation.last):
+            m.d.sync += [to_undo.eq(0), self.origin.eq(unplayed)]
+        with m.If(self.breeding):
             m.d.sync += unplayed.eq(unplayed + 1)
 
-        with m.If(self.play_next):
-            m.d.sync += [cursor.eq(unplayed), self.origin.eq(unplayed)]
-            m.d.sync += [reading.eq(1), first_time.eq(1)]
-        with m.If(self.play_again):
-            m.d.sync += [cursor.eq(self.winner), reading.eq(1), first_time.eq(0)]
+        with m.If(self.undo | self.breed):
+            m.d.sync += [cursor.eq(self.origin), reading.eq(1)]
+            m.d.sync += [to_undo.eq(to_breed), to_breed.eq(self.breed)]
+        with m.If(self.commit):
+            m.d.sync += [cursor.eq(self.winner), reading.eq(1)]
         return m

@@ -1,14 +1,12 @@
 """Draws mutations. They don't depend on selection, so they are drawn well ahead of their use."""
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from cocgp_hdl.commands import SEED_BITS, Kind, Part, Space
 from cocgp_hdl.lane.shapes import Shapes
 from cocgp_hdl.registers import LutRam, delay, register
-
-SCALE_LATENCY = 3
 
 
 def xorshift(x: Value) -> Value:
@@ -17,28 +15,16 @@ def xorshift(x: Value) -> Value:
     return (x ^ x << 5)[:SEED_BITS]
 
 
-def scale(m: Module, draw: Value, factor: Value) -> Value:
-    """draw × factor >> 16 for a factor of up to 8 bits. Adders do it: multipliers are scarce."""
-    terms = [Mux(bit, draw, 0) for bit in factor]
-    for level in range(SCALE_LATENCY):
-        shift = 1 << level
-        sums = [
-            Cat(low[:shift], low[shift:] + high)[: len(draw) + 2 * shift]
-            for low, high in zip(terms[::2], terms[1::2], strict=False)
-        ]
-        terms = [delay(m, term) for term in sums + terms[2 * len(sums) :]]
-    (product,) = terms
-    return product[len(draw) :][: len(factor)]
-
-
 class Mutator(wiring.Component):
     """While `enable` is high, gives each offspring's mutations in turn, marking its last one.
 
-    Mutations come out a dozen clocks after they are drawn.
+    Its pipeline moves once a beat of several clocks, in which multiplying takes just one adder.
     """
 
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
+        self._steps = max(shapes.rules[name].width for name in ("genes", "mutations"))
+        self._beat, self._stepping = Signal(name="beat"), Signal(name="stepping")
         super().__init__(
             {
                 "access": In(shapes.access),
@@ -51,84 +37,98 @@ class Mutator(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        rules = self.rules
+        rules, beat, stepping = self.rules, self._beat, self._stepping
+        step = register(range(self._steps))
+        m.d.sync += [
+            step.eq(Mux(stepping, step + 1, 0)),
+            stepping.eq(beat | stepping & (step != self._steps - 1)),
+            beat.eq(self.enable & ~beat & (~stepping | (step == self._steps - 1))),
+        ]
 
         state = register(SEED_BITS)
-        step = Signal()
         with m.If(self.access.spaces[Space.SEED]):
             m.d.sync += state.eq(self.access.data)
-        with m.Elif(step):
+        with m.Elif(beat):
             m.d.sync += state.eq(xorshift(state))
 
+        # An offspring's first draw says how many more it takes; each of those is a mutation.
         counting, drawing = Signal(), Signal()
-        factor = delay(m, Mux(counting, rules.mutations, rules.genes))
-        scaled = scale(m, state[16:], factor)
-        counted = delay(m, counting, 1 + SCALE_LATENCY, reset=True)
         left = register(len(rules.mutations))
-        with m.FSM():
-            with m.State("Count"), m.If(self.enable):
-                m.d.comb += [step.eq(1), counting.eq(1)]
-                m.next = "Wait"
-            with m.State("Wait"), m.If(counted):
-                m.d.sync += left.eq(scaled)
-                m.next = "Draw"
-            with m.State("Draw"), m.If(self.enable):
-                m.d.comb += [step.eq(1), drawing.eq(1)]
-                m.d.sync += left.eq(left - 1)
-                with m.If(left == 0):
-                    m.next = "Count"
+        count_next = delay(m, ~counting & (~drawing | (left == 0)))
+        scaled = self._scale(m, state[16:], Mux(count_next, rules.mutations, rules.genes))
+        with m.If(beat):
+            m.d.sync += [counting.eq(count_next), drawing.eq(~count_next)]
+            m.d.sync += left.eq(Mux(counting, scaled, left - 1))
 
         place = self._locate(m, scaled)
-        value, clocks = self._choose(m, place, delay(m, state[:16], SCALE_LATENCY + 3))
-        latency = 1 + SCALE_LATENCY + 1 + clocks
+        choices, skip = self._reach(m, place)
+        choice = self._hold(m, self._scale(m, self._hold(m, state[:16], 2), choices))
+        place, skip = self._hold(m, place, 2), self._hold(m, skip, 2)
         m.d.comb += [
-            self.valid.eq(delay(m, drawing, latency, reset=True)),
-            self.mutation.last.eq(delay(m, left == 0, latency)),
-            self.mutation.place.eq(delay(m, place, clocks)),
-            self.mutation.value.eq(value),
+            self.valid.eq(delay(m, beat & self._hold(m, drawing, 2, reset=True), 3, reset=True)),
+            self.mutation.last.eq(self._hold(m, count_next, 3)),
+            self.mutation.place.eq(place),
+            self.mutation.value.eq(self._code(m, place, choice, skip)),
         ]
         return m
 
+    def _hold(self, m: Module, value: Value, beats: int = 1, *, reset: bool = False) -> Signal:
+        for _ in range(beats):
+            held = Signal(value.shape(), reset_less=not reset)
+            with m.If(self._beat):
+                m.d.sync += held.eq(value)
+            value = held
+        return value
+
+    def _scale(self, m: Module, draw: Value, factor: Value) -> Value:
+        """draw × factor >> 16, for the factor at one beat and the draw until the next."""
+        bits, total = register(len(factor)), register(len(draw))
+        with m.If(self._beat):
+            m.d.sync += [bits.eq(factor), total.eq(0)]
+        with m.Elif(self._stepping):
+            m.d.sync += [bits.eq(bits[1:]), total.eq((total + Mux(bits[0], draw, 0))[1:])]
+        return total[-self._steps :][: len(factor)]
+
     def _locate(self, m: Module, gene: Value) -> Signal:
-        """The part and node of a gene, one clock later."""
-        nodes = self.rules.nodes
-        is_output = gene == delay(m, self.rules.genes - 1)
-        place = register(self._shapes.place)
-        with m.If(gene < nodes):
-            m.d.sync += [place.part.eq(Part.FUNCTION), place.node.eq(gene)]
-        with m.Elif(gene < nodes << 1):
-            m.d.sync += [place.part.eq(Part.FIRST), place.node.eq(gene - nodes)]
-        with m.Else():
-            m.d.sync += [
-                place.part.eq(Mux(is_output, Part.OUTPUT, Part.SECOND)),
-                place.node.eq(gene - (nodes << 1)),
-            ]
+        """Splits the gene at a beat into part and node, taking off one part each clock."""
+        place = Signal(self._shapes.place)
+        rest, part = register(len(gene)), register(Part)
+        difference = rest - self.rules.nodes
+        with m.If(self._beat):
+            m.d.sync += [rest.eq(gene), part.eq(Part.FUNCTION)]
+        with m.Elif(~difference[-1]):
+            m.d.sync += [rest.eq(difference), part.eq(part + 1)]
+        m.d.comb += [place.node.eq(rest), place.part.eq(part)]
         return place
 
-    def _choose(self, m: Module, place: Signal, draw: Value) -> tuple[Signal, int]:
-        """A gene's new value and its latency. The draw arrives two clocks after the place."""
+    def _reach(self, m: Module, place: Signal) -> tuple[Signal, Signal]:
+        """How many values a gene may take, and how many nodes lie too far back for it."""
         shapes, rules, access = self._shapes, self.rules, self.access
         reaches = LutRam(m, "reaches", shapes.reach, shapes.config.nodes)
         reaches.write(access.address, access.data, access.spaces[Space.REACH])
         reach = reaches.read(place.node)
-
-        part = delay(m, place.part)
         choices, skip = register(len(reach.choices)), register(len(reach.skip))
         m.d.sync += [choices.eq(reach.choices), skip.eq(reach.skip)]
-        with m.If(part == Part.FUNCTION):
+        with m.If(place.part == Part.FUNCTION):
             m.d.sync += choices.eq(rules.functions)
-        with m.Elif(part == Part.OUTPUT):
+        with m.Elif(place.part == Part.OUTPUT):
             m.d.sync += [choices.eq(rules.sources), skip.eq(0)]
+        return choices, skip
 
-        choice = scale(m, draw, choices)
-        node_offset = delay(m, (skip - rules.terminals)[: shapes.index_bits], SCALE_LATENCY)
-        source = register(shapes.source)
-        with m.If(choice < rules.inputs):
-            m.d.sync += [source.kind.eq(Kind.INPUT), source.index.eq(choice)]
-        with m.Elif(choice < rules.terminals):
-            m.d.sync += [source.kind.eq(Kind.CONSTANT), source.index.eq(choice - rules.inputs)]
-        with m.Else():
-            m.d.sync += [source.kind.eq(Kind.NODE), source.index.eq(choice + node_offset)]
+    def _code(self, m: Module, place: Signal, choice: Value, skip: Value) -> Signal:
+        """The opcode or source that a choice stands for, two clocks later."""
+        rules, shapes = self.rules, self._shapes
+        past_inputs, past_terminals = (
+            delay(m, choice - n) for n in (rules.inputs, rules.terminals)
+        )
         opcode = delay(m, rules.opcodes.word_select(choice[:3], 3))
-        is_function = delay(m, part == Part.FUNCTION, SCALE_LATENCY + 2)
-        return delay(m, Mux(is_function, opcode, source.as_value())), SCALE_LATENCY + 4
+        code = register(shapes.source)
+        with m.If(place.part == Part.FUNCTION):
+            m.d.sync += code.eq(opcode)
+        with m.Elif(past_inputs[-1]):
+            m.d.sync += [code.kind.eq(Kind.INPUT), code.index.eq(choice)]
+        with m.Elif(past_terminals[-1]):
+            m.d.sync += [code.kind.eq(Kind.CONSTANT), code.index.eq(past_inputs)]
+        with m.Else():
+            m.d.sync += [code.kind.eq(Kind.NODE), code.index.eq(past_terminals + skip)]
+        return code

@@ -8,7 +8,18 @@ from cocgp_hdl.config import CoreConfig
 from cocgp_hdl.opcodes import Opcode
 
 TILE_BITS = 5  # a tile of 32 rows outlasts the trip from reading operands to writing the result
+TILE = 2**TILE_BITS
 TICKETS = 16  # offspring that may be prepared ahead of selection
+
+# What the scorer should do with a result.
+MARKS = data.StructLayout(
+    {
+        "scored": 1,  # the output node, at a row that is no padding
+        "closing": 1,  # the program's last such row
+        "opening": 1,  # the program's very first issue
+        "charged": 1,  # a node's first issue, which incurs its cost
+    }
+)
 
 
 class Shapes(Layouts):
@@ -44,8 +55,7 @@ class Shapes(Layouts):
             {
                 "instruction": self.instruction,
                 "row": range(config.subset_rows),
-                "scored": 1,  # the output node, at a row that is no padding
-                "closing": 1,  # the program's last such row
+                "marks": MARKS,
             }
         )
         self.log_position = range(LOG_DEPTH)
@@ -56,7 +66,6 @@ class Shapes(Layouts):
                 "changed": 1,
                 "origin": self.log_position,  # where its mutations start
                 "active": config.nodes,
-                "size": range(config.nodes + 1),
             }
         )
 

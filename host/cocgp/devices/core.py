@@ -125,10 +125,11 @@ class Core(Device):
             flight.parents.append((self._ready_grid(index), lane.constants))
             if lane.genes is None:
                 raise InputError(f"lane {index} has no parent yet")
-        for index, lane in enumerate(self._lanes):
+        for index in range(self.lanes):
             self._write([index], self._encoding.seed(lane_seed(epoch.seed, index)))
-            lane.genes = flight
         self.link.send(self._run(epoch, None) + self._read_reports)
+        for lane in self._lanes:
+            lane.genes = flight
         self._flights.append(flight)
 
     def finish_epoch(self) -> list[Report]:

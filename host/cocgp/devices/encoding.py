@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cocgp.cgp.genome import Grid, Program
-from cocgp.devices.base import Epoch, Loss, Report, Rules
+from cocgp.devices.base import MAX_GENERATIONS, MAX_WORK, Epoch, Loss, Report, Rules
 from cocgp_hdl.commands import (
     MAX_GENERATION_MUTATIONS,
     MUTATIONS_BITS,
@@ -122,6 +122,10 @@ class Encoding:
         return Write(Space.SEED, seed.to_bytes(SEED_BITS // 8, "little"), SEED_BITS // 8)
 
     def budget(self, epoch: Epoch) -> Write:
+        if not (0 <= epoch.generations <= MAX_GENERATIONS and 0 <= epoch.work <= MAX_WORK):
+            raise InputError(
+                f"an epoch has at most {MAX_GENERATIONS} generations and {MAX_WORK} of work"
+            )
         packed = self.layouts.budget.pack(generations=epoch.generations, work=epoch.work)
         return Write(Space.BUDGET, packed)
 

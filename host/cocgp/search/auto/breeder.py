@@ -2,13 +2,28 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from cocgp.fitting import views
 from cocgp.fitting.least_squares import fit
 from cocgp.fitting.snapping import tighten
-from cocgp.fitting.tape import ADD, COLUMN, FIXED, FREE, NUMBER, OP, STATE, VALUE, Tape, to_sum
+from cocgp.fitting.tape import (
+    ADD,
+    COLUMN,
+    FIXED,
+    FREE,
+    NUMBER,
+    OP,
+    STATE,
+    VALUE,
+    Tape,
+    to_sum,
+    to_tape,
+)
+from cocgp.formula.rewrites import rewrites
 from cocgp.formula.terms import Sum
 from cocgp.search.auto import grafts
 from cocgp.search.auto.front import Entry, Front
@@ -16,9 +31,9 @@ from cocgp.search.auto.space import UNUSABLE, Space
 from cocgp.tune import T
 
 NATS_PER_NODE = T("nats", 1.5)  # what a node must add to the log likelihood to be chosen
-MAX_PRICE = T("maxprice", 0.1)
 MAX_WIDENED = 10
 MAX_LINEAR = 32
+MAX_REWRITES = 12
 
 
 class Breeder:
@@ -26,11 +41,16 @@ class Breeder:
         self.space = space
         self.least_price = 2 * NATS_PER_NODE / space.size
 
-    def price(self, rng: np.random.Generator, most: float = MAX_PRICE) -> float:
+    def price(self, rng: np.random.Generator, most: float) -> float:
         """A price for each node, in log cost, drawn evenly over the scales that matter."""
-        least = min(self.least_price / 2, MAX_PRICE)
-        return least * (max(min(most, MAX_PRICE), least) / least) ** rng.random()
+        least = max(self.least_price / 2, most * T("pricespan", 0.01))
+        return least * (max(most, least) / least) ** rng.random()
 
+    def slope(self, entry: Entry) -> float:
+        """What an entry's nodes have taken off the cost, on average."""
+        return (self.constant.merit - entry.merit) / entry.size
+
+    @cached_property
     def constant(self) -> Entry:
         data = self.space.data
         level = (
@@ -69,7 +89,7 @@ class Breeder:
                 tape = grafts.raised(tape)
         return self.loosened(tape)
 
-    def loosened(self, tape: Tape) -> Tape:
+    def loosened(self, tape: Tape, _: object = None) -> Tape:
         tape, sample = grafts.loosened(tape), self.space.sample
         views.use_signs(
             tape, sample.columns, min(sample.size, 512), self.space.vocabulary.real_powers
@@ -91,48 +111,73 @@ class Breeder:
         with suppress(*UNUSABLE):
             rows = self.rows_for(tape, gain)
             before = base.cost if rows == space.size else fit(base.tape, sample, rows, 0, 0.0)[0]
-            goal = before - self.least_price
-            cost, _ = fit(tape, sample, rows, T("steps1", 6), goal)
+            goal = before - max(self.least_price, T("mingain", 0.1) * self.slope(base))
+            cost, _ = fit(tape, sample, rows, T("steps1", 5), goal)
             if not cost < goal:
                 return
             tape = space.normalised(tape)
-            if rng.random() < T("loose", 0.5) or before - cost > 1:
-                tape = (
-                    self.tinkered(tape, rng)
-                    if rng.random() < T("tinker2", 0.3)
-                    else self.loosened(tape)
-                )
-            fitted = fit(tape, sample, rows, T("steps2", 20), cost - 0.02)
-            price = max(
-                self.price(rng, (before - fitted[0]) / 8), 0.0 if rows == space.size else 2 / rows
-            )
+            if rng.random() < T("loose", 0.5) or before - cost > 0.5:
+                freed = self.tinkered if rng.random() < T("tinker2", 0.3) else self.loosened
+                tape = freed(tape, rng)
+            fitted = fit(tape, sample, rows, T("steps2", 30), cost - 0.02)
+            price = self.price(rng, min((before - fitted[0]) / 5, 0.5))
+            price = max(price, 0.0 if rows == space.size else 2 / rows)
             self.settle(tighten(tape, sample, rows, fitted, price)[0], rows, fronts)
 
-    def settle(self, tape: Tape, rows: int, fronts: list[Front]) -> Entry | None:
-        """Offers a tape that was fitted on `rows` rows, refitting it on all if it is close."""
+    def settle(
+        self, tape: Tape, rows: int, fronts: list[Front], wanted: bool = True
+    ) -> Entry | None:
+        """Offers a tape that was fitted on `rows` rows, refitting it on all if it is close. Unless
+        `wanted` is false, gives None for what no front takes."""
         space = self.space
         if rows < space.size:
-            tape = space.normalised(tape)
-            size = views.outline(tape)[1][-1]
-            fit(tape, space.sample, space.size, 4, fronts[0].merit_at(size))
-        form = to_sum(tape, space.atoms)
-        entry = space.entry(form, lambda *mark: any(front.would_take(*mark) for front in fronts))
+            size = views.outline(space.normalised(tape))[1][-1] if T("renorm", 0) else None
+            fit(tape, space.sample, space.size, T("steps4", 2), np.inf)
+
+        def taken(size: int, merit: float) -> bool:
+            return any(front.would_take(size, merit) for front in fronts)
+
+        entry = space.entry(to_sum(tape, space.atoms), taken if wanted else None)
         for front in fronts if entry else ():
             front.offer(entry)
         return entry
 
-    def shrunk(self, base: Entry, fronts: list[Front], rng: np.random.Generator) -> Entry:
-        """`base` less a random piece, refitted. It is offered to the fronts, but need not be taken."""
-        space = self.space
+    def varied(self, base: Entry, fronts: list[Front], rng: np.random.Generator) -> Entry:
+        """`base` rewritten, less a random piece, or less its weakest pieces. It is offered to the
+        fronts, but need not be taken."""
+        space, draw = self.space, rng.random()
+        rows = self.rows_for(base.tape, 3 * self.slope(base))
         with suppress(*UNUSABLE):
-            tape = space.normalised(grafts.pruned(base.tape, rng))
-            tape[0, STATE] = FREE if rng.random() < 0.5 else tape[0, STATE]
-            fit(tape, space.sample, space.size, 5, base.cost + 0.5)
-            if entry := space.entry(to_sum(tape, space.atoms)):
-                for front in fronts:
-                    front.offer(entry)
-                return entry
+            if draw < T("rewrite", 0.2) and (others := list(rewrites(base.form))):
+                tape = to_tape(others[grafts.pick(range(len(others)), rng)]())
+            elif draw < T("random", 0.7):
+                tape = space.normalised(grafts.pruned(base.tape, rng))
+                fit(tape, space.sample, rows, T("steps3", 8), base.cost + 0.5)
+            else:
+                tape = self.loosened(base.tape, rng)
+                fitted = fit(tape, space.sample, rows, 10, base.cost)
+                price = max(self.price(rng, 4 * self.slope(base)), 2 / rows)
+                tape = tighten(tape, space.sample, rows, fitted, price)[0]
+            return self.settle(tape, rows, fronts, wanted=False) or base
         return base
+
+    def simplest(self, entry: Entry, fronts: list[Front], rng: np.random.Generator) -> Entry:
+        """Sheds what an exact fit doesn't need, trying rewrites and then prunings."""
+        space, rows = self.space, min(self.space.size, 256)
+        edits = [lambda: entry.form, *islice(rewrites(entry.form), MAX_REWRITES)]
+        edits += [lambda: to_sum(grafts.pruned(entry.tape, rng), space.atoms)] * (entry.size // 2)
+        for edit in edits if entry.size > 5 else ():
+            with suppress(*UNUSABLE):
+                tape = self.loosened(to_tape(edit()), rng)
+                fitted = fit(tape, space.sample, rows, 10, entry.cost + 5)
+                if fitted[0] < entry.cost + 10:
+                    tape = tighten(tape, space.sample, rows, fitted, 0.3)[0]
+                    found = self.settle(tape, rows, fronts)
+                    if found and space.is_exact(found) and found.size < entry.size:
+                        return self.simplest(found, fronts, rng)
+                    if found and space.is_exact(found) and found.size == entry.size:
+                        entry = found
+        return entry
 
     @staticmethod
     def _some(columns: np.ndarray, most: int, rng: np.random.Generator) -> list[int]:

@@ -18,8 +18,9 @@ class Entry(NamedTuple):
 
 
 class Front:
-    def __init__(self, entries: list[Entry]) -> None:
+    def __init__(self, entries: list[Entry], reach: int = 1000) -> None:
         self.niches = {entry.size: entry for entry in entries}
+        self.reach = reach  # larger entries aren't built on
         self.idle = 0  # tasks since it last made headway
         self.gain = 1.0  # what its islands' programs have lately taken off the cost
 
@@ -38,8 +39,9 @@ class Front:
         )
 
     def best(self, price: float) -> Entry:
-        """The best entry when each node costs `price`."""
-        return min(self.niches.values(), key=lambda entry: entry.merit + price * entry.size)
+        """The best entry within reach when each node costs `price`."""
+        entries = [entry for entry in self.niches.values() if entry.size <= self.reach]
+        return min(entries, key=lambda entry: entry.merit + price * entry.size)
 
     def undominated(self) -> list[Entry]:
         entries: list[Entry] = []

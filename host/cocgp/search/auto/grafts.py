@@ -31,45 +31,42 @@ _POWERS = {"sqrt": 0.5, "square": 2.0}
 
 
 class Site(NamedTuple):
-    """An instruction whose value a part will be added to, or multiplied into."""
+    """An instruction whose value will have b + a·part added to it, or be multiplied by that to the
+    power 1/`root`. A root of zero is the limit, exp(a·part)."""
 
     place: int
-    multiplies: bool
+    root: int | None = None
 
 
 def insert(tape: Tape, place: int, *pieces: Tape | Sequence[Row]) -> Tape:
     return np.concatenate([tape[: place + 1], *pieces, tape[place + 1 :]])
 
 
-def choose_site(tape: Tape, rng: np.random.Generator) -> Site:
-    root, draw = len(tape) - 1, rng.random()
-    if draw < 0.3 or root == 0:
-        return Site(root, root == 0 and draw > 0.5)
-    if draw < 0.4:
-        return Site(root, True)
+def choose_site(tape: Tape, roots: Sequence[int], rng: np.random.Generator) -> Site:
+    last, draw = len(tape) - 1, rng.random()
+    if draw < 0.3:
+        return Site(last)
+    if draw < 0.45 or last == 0:
+        return Site(last, pick(roots, rng))
     adds = np.flatnonzero(tape[:, OP] == ADD)
     if draw < 0.7:
-        return Site(pick(adds, rng) - 1, True)
-    if draw < 0.85:
-        return Site(pick(adds, rng), False)
-    return Site(pick(np.flatnonzero(tape[:, OP] == POWER), rng) - 1, False)
+        return Site(pick(adds, rng) - 1, pick(roots, rng))
+    powers = np.flatnonzero(tape[:, OP] == POWER)
+    return Site(pick(adds, rng) if draw < 0.88 or not len(powers) else pick(powers, rng) - 1)
 
 
 def pick(choices: Sequence[int] | np.ndarray, rng: np.random.Generator) -> int:
     return int(choices[int(rng.random() * len(choices))])
 
 
-def graft(tape: Tape, site: Site, part: Tape, manner: int) -> Tape:
-    """Adds b + a·part, or multiplies by it, by its reciprocal, or by exp(a·part)."""
-    scaled = [(ADD, 0, FREE)]
-    if not site.multiplies:
-        return insert(tape, site.place, [(NUMBER, 0, FREE)], part, [*scaled, (ADD, 1, FIXED)])
-    if manner == 2:
-        return insert(
-            tape, site.place, [(NUMBER, 0, FIXED)], part, [*scaled, (EXP, 0, FIXED), _TIMES]
-        )
-    exponent = (POWER, -1 if manner else 1, RESTING)
-    return insert(tape, site.place, [(NUMBER, 1, FREE)], part, [*scaled, exponent, _TIMES])
+def graft(tape: Tape, site: Site, part: Tape) -> Tape:
+    if site.root is None:
+        before, after = (NUMBER, 0, FREE), [(ADD, 1, FIXED)]
+    elif site.root == 0:
+        before, after = (NUMBER, 0, FIXED), [(EXP, 0, FIXED), _TIMES]
+    else:
+        before, after = (NUMBER, 1, FREE), [(POWER, 1 / site.root, RESTING), _TIMES]
+    return insert(tape, site.place, [before], part, [(ADD, 0, FREE), *after])
 
 
 def widen(tape: Tape, place: int, columns: Sequence[int]) -> Tape:

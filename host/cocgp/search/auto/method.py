@@ -10,15 +10,13 @@ import numpy as np
 from cocgp.cgp.genome import Program
 from cocgp.devices import Device, Epoch, Report
 from cocgp.fitting import views
-from cocgp.fitting.least_squares import fit
-from cocgp.fitting.snapping import tighten
 from cocgp.fitting.tape import COLUMN, FIXED
 from cocgp.formula import terms
 from cocgp.formula.terms import Sum
 from cocgp.functions import checked_functions
 from cocgp.model import Formula
 from cocgp.search.auto import grafts
-from cocgp.search.auto.breeder import MAX_PRICE, Breeder
+from cocgp.search.auto.breeder import Breeder
 from cocgp.search.auto.finishing import Finisher
 from cocgp.search.auto.front import Entry, Front
 from cocgp.search.auto.space import UNUSABLE, Space
@@ -31,8 +29,8 @@ from cocgp.search.method import Method
 from cocgp.tune import T
 
 LINEAGES = T("lineages", 2)
-PATIENCE = T("patience", 20)  # tasks without headway after which a lineage starts again
-HEADWAY = 0.1
+PATIENCE = T("patience", 12)  # tasks without headway after which a lineage starts again
+HEADWAY = 0.2
 LINK_TEAMS = 4  # new targets that a board's link can carry in an epoch
 LINK_WORK = 3_000_000
 BARE_COLUMNS = 16
@@ -55,9 +53,9 @@ class Auto(Method):
         self._in_flight: deque[list[Assignment]] = deque()
         self._tasks = 0
         self._checked: Entry | None = None
-        self._constant = self._breeder.constant()
+        self._constant = self._breeder.constant
         self._main = Front([self._constant])
-        self._lineages = [Front([self._constant]) for _ in range(LINEAGES)]
+        self._lineages = [Front([self._constant], 24) for _ in range(LINEAGES)]
         self._chosen = self._constant
         self.exhausted = not len(space.varying) or space.size < 3
         if not self.exhausted and data.spread:
@@ -82,7 +80,7 @@ class Auto(Method):
         if self._behind_link:  # short epochs first, for quick answers to easy tables
             generations, work = 8000, min(LINK_WORK, 40_000 * (1 + self._tasks // len(self._teams)))
         else:
-            generations, work = T("gens", 150), T("work", 2_000_000)
+            generations, work = min(T("gens", 600), 100 + 10 * self._tasks), T("work", 2_000_000)
         return Epoch(self.draw_seed(), self.settings.epoch or generations, work), rows
 
     def absorb(self, reports: list[Report]) -> float:
@@ -102,7 +100,12 @@ class Auto(Method):
             "tasks": self._tasks,
             "shifts": self.space.shifts.tolist(),
             "fronts": [
-                {"idle": f.idle, "gain": f.gain, "forms": [e.form for e in f.niches.values()]}
+                {
+                    "idle": f.idle,
+                    "reach": f.reach,
+                    "gain": f.gain,
+                    "forms": [e.form for e in f.niches.values()],
+                }
                 for f in fronts
             ],
         }
@@ -112,7 +115,7 @@ class Auto(Method):
         moved = space.shifts - np.array(state["shifts"], float).reshape(space.shifts.shape)
         fronts = []
         for saved in state["fronts"]:
-            front = Front([self._constant])
+            front = Front([self._constant], max(int(saved["reach"]), self._constant.size))
             front.idle, front.gain = int(saved["idle"]), float(saved["gain"])
             for plain in saved["forms"]:
                 form = terms.from_plain(plain, space.atoms)
@@ -132,32 +135,36 @@ class Auto(Method):
 
     def _assign(self, team: Team) -> Assignment:
         rng, self._tasks = self.rng, self._tasks + 1
-        front = self._main if rng.random() < T("main", 0.5) else self._lineage()
+        # Once the table is fitted closely, what is left to find is a shorter formula.
+        close = self._chosen.cost < self._constant.cost + math.log(T("close", 1e-11))
+        share = T("mainclose", 0.15) if close else T("main", 0.5)
+        front = self._main if rng.random() < share else self._lineage()
         base = self._base(front)
         if len(base.tape) > 1 and rng.random() < T("shrink", 0.4):
-            base = self._breeder.shrunk(base, self._fronts(front), rng)
-        task = Task.of(self.space, front, base, grafts.choose_site(base.tape, rng))
+            base = self._breeder.varied(base, self._fronts(front), rng)
+        site = grafts.choose_site(base.tape, self.space.vocabulary.roots, rng)
         subset = self._subsets.next(front.gain, rng)
         self.predictor_rows = self.space.rows[subset]
-        return team.assign(task, subset, rng)
+        return team.assign(Task.of(self.space, front, base, site), subset, rng)
 
     def _lineage(self) -> Front:
-        index = grafts.pick(range(len(self._lineages)), self.rng)
+        rng = self.rng
+        index = grafts.pick(range(len(self._lineages)), rng)
         if self._lineages[index].idle > PATIENCE:
-            small = [e for e in self._main.niches.values() if e.size <= T("restartsize", 20)]
-            start = small[grafts.pick(range(len(small)), self.rng)]
-            self._lineages[index] = Front(
-                [self._constant, start][: 1 + (self.rng.random() < T("restartseed", 0.5))]
-            )
+            small = [e for e in self._main.niches.values() if e.size <= T("restartsize", 14)]
+            start = small[grafts.pick(range(len(small)), rng)]
+            entries = [self._constant, start][: 1 + (rng.random() < T("restartseed", 0.6))]
+            self._lineages[index] = Front(entries, int(T("reach", 14) * 3 ** rng.random()))
         self._lineages[index].idle += 1
         return self._lineages[index]
 
     def _base(self, front: Front) -> Entry:
-        best = front.best(self._breeder.price(self.rng))
-        if self.rng.random() < T("hull", 0.6):
-            return best
-        smaller = [entry for entry in front.niches.values() if entry.size <= best.size]
-        return smaller[grafts.pick(range(len(smaller)), self.rng)]
+        rng, breeder = self.rng, self._breeder
+        top = front.best(breeder.least_price / 2)
+        if rng.random() < T("hull", 0.6):
+            return front.best(breeder.price(rng, T("slopes", 3.0) * breeder.slope(top)))
+        size = top.size * rng.random() ** T("sizepow", 1.0) + 2
+        return min(front.niches.values(), key=lambda entry: abs(entry.size - size))
 
     def _harvest(self, team: Team, assignment: Assignment, programs: list[Program]) -> None:
         task, grid, inputs, _ = assignment
@@ -179,29 +186,22 @@ class Auto(Method):
         if random:
             self._subsets.train(parts.of_donor(sum(map(len, evolved + random)))[1], random=True)
 
-        fronts, before = self._fronts(front), front.best(T("headprice", 0.02))
-        part, gain = parts.best(
-            max(parts.gains.max() * T("partprice", 0.06) * rng.random(), breeder.least_price / 2)
-        )
-        reach = task.base.merit - T("hope", 1.5) * gain - front.merit_at(task.base.size + 3)
-        if gain > breeder.least_price and reach < 0:
+        fronts, before = self._fronts(front), front.best(T("headprice", 0.05))
+        price = breeder.price(rng, parts.gains.max() * T("partprice", 0.25))
+        part, gain = parts.best(price)
+        reach = task.base.merit - T("hope", 2.0) * gain - front.merit_at(task.base.size + 3)
+        if gain > breeder.least_price and (reach < 0 or task.base.size < T("tiny", 16)):
             with suppress(*UNUSABLE):
                 views.use_signs(part, space.sample.columns, len(task.weight), True)
                 part = space.normalised(part)
                 part[0, 1:] = 0, FIXED
-                manner = int(rng.random() * (3 if "exp" in grid.functions else 2))
                 breeder.develop(
-                    grafts.graft(task.base.tape, task.site, part, manner),
-                    task.base,
-                    gain,
-                    fronts,
-                    rng,
+                    grafts.graft(task.base.tape, task.site, part), task.base, gain, fronts, rng
                 )
-        if rng.random() < T("tinker", 0.3):
+        if rng.random() < T("tinker", 0.2):
             base = self._base(front)
             breeder.develop(breeder.tinkered(base.tape, rng), base, front.gain, fronts, rng)
-        after = front.best(T("headprice", 0.02))
-        if after.merit < before.merit - HEADWAY:
+        if front.best(T("headprice", 0.05)).merit < before.merit - HEADWAY:
             front.idle = 0
 
     def _review(self) -> None:
@@ -215,7 +215,8 @@ class Auto(Method):
         self._checked = best
         self.clock.reserve = self._finisher.seconds(main.undominated(), self._chosen)
         if space.is_exact(best) or self._hits(best):
-            best = self._simplest(best)
+            if space.is_exact(best):
+                best = self._breeder.simplest(best, [main], self.rng)
             formula = self._finisher.formula(best)
             if formula and (formula.r2 > 1 - 1e-12 or space.data.accepts(formula.expression)):
                 self._chosen, self.solved = best, True
@@ -227,25 +228,3 @@ class Auto(Method):
         root = np.array([len(entry.tape) - 1])
         outputs = views.values(entry.tape, space.sample.columns, len(space.sample.y), root)[0]
         return space.data.within_tolerance((outputs - space.sample.y)[: space.size])
-
-    def _simplest(self, entry: Entry) -> Entry:
-        """Sheds what an exact fit doesn't need."""
-        space, breeder, fronts = self.space, self._breeder, [self._main]
-        for attempt in range(
-            2 + entry.size // 2 if space.is_exact(entry) and entry.size > 3 else 0
-        ):
-            with suppress(*UNUSABLE):
-                tape = (
-                    space.normalised(grafts.pruned(entry.tape, self.rng))
-                    if attempt > 1
-                    else entry.tape
-                )
-                tape, rows = breeder.loosened(tape), min(space.size, 256)
-                fitted = fit(tape, space.sample, rows, 12, entry.cost + 5)
-                if fitted[0] < entry.cost + 10:
-                    found = breeder.settle(
-                        tighten(tape, space.sample, rows, fitted, MAX_PRICE)[0], rows, fronts
-                    )
-                    if found and space.is_exact(found) and found.size <= entry.size:
-                        entry = found
-        return entry

@@ -35,7 +35,12 @@ class Task(NamedTuple):
     def of(cls, space: Space, front: Front, base: Entry, site: Site) -> "Task":
         rows = min(len(space.sample.y), TASK_ROWS)
         jacobian, (slope, value) = views.linearise(base.tape, space.sample, rows, site.place)
-        weight = slope * value if site.multiplies else slope
+        weight = slope if site.root is None else slope * value
+        if site.root not in (None, 1):
+            # Undoing the root makes the graft's effect exactly linear, however large it is.
+            ratio = 1 + np.divide(jacobian[-1], weight, out=np.zeros(rows), where=weight != 0)
+            if ratio.min() > 0.05 and ratio.max() < 20:
+                jacobian[-1] = weight * (ratio**site.root - 1 if site.root else np.log(ratio))
         basis = np.concatenate([weight[None], jacobian])
         orthonormalise(basis)
         weight = weight / (np.abs(weight).max() or 1)

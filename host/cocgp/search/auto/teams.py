@@ -15,7 +15,7 @@ from cocgp.search.auto.tasks import TASK_ROWS, Task
 from cocgp.search.predictors import Indices
 from cocgp.tune import T
 
-COLUMNS, OFFSPRING, MUTATIONS = T("cols", 16), T("lam", 12), T("mut", 6)
+COLUMNS, OFFSPRING, MUTATIONS = T("cols", 16), T("lam", 12), T("mut", 8)
 MAX_INPUTS = T("inputs", 10)
 MAX_ACTIVE = T("maxactive", 10)
 
@@ -49,7 +49,7 @@ class Team:
         grid = self._grid(len(self._inputs))
         offspring, mutations = settings.offspring or OFFSPRING, settings.mutations or MUTATIONS
         if self.projects:
-            cost = T("nodecost", 1.0) * 2 ** round(
+            cost = T("nodecost", 0.5) * 2 ** round(
                 np.log2(max(task.front.gain, 2e-3) / 30 * rng.uniform(0.2, 2))
             )
             rules = Rules(grid, offspring, mutations, Loss.PROJECTED, 0, cost, MAX_ACTIVE)

@@ -1,5 +1,7 @@
 """Which normal forms the chosen functions can write. Constants may always scale and be added."""
 
+from functools import cached_property
+
 from cocgp.formula.terms import COLUMNS, Sum, products
 
 
@@ -10,6 +12,12 @@ class Vocabulary:
         self._atoms = {*functions, *COLUMNS, "sum"}
         if "log" in functions:
             self._atoms.add("abs")  # the searched log is log|x|
+
+    @cached_property
+    def roots(self) -> list[int]:
+        """The kinds of multiplying graft on offer, the likelier ones twice; see `Site`."""
+        roots = [root for root in (1, 1, -1, -1, 2, -2) if self._raises(1 / root)]
+        return roots + [0, 0] * ("exp" in self.functions)
 
     def admits(self, form: Sum) -> bool:
         for product in products(form):

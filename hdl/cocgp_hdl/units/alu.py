@@ -25,7 +25,7 @@ from cocgp_hdl.number import Format
 from cocgp_hdl.opcodes import Opcode
 from cocgp_hdl.tables import Curve, Tables
 from cocgp_hdl.units import blocks
-from cocgp_hdl.units.blocks import bits
+from cocgp_hdl.units.blocks import bits, extended
 from cocgp_hdl.units.pipeline import Step, build, constant, latest, register, wire
 
 ADD, SUB, MUL, DIV, SIN, COS, EXP, LOG = Opcode
@@ -80,7 +80,7 @@ class _Datapath:
         product = blocks.multiply(multiplicand, self._factor(b, zeros, mantissa))
 
         point = tables.turn_bits + format.fraction
-        whole = wire(lambda product: product[point:].as_signed(), product)
+        whole = wire(lambda product: extended(product, point + 2)[point:].as_signed(), product)
         too_large = register("too_large", partial(_reaches, format.integer - 1), whole)
         too_small = register("too_small", lambda n: _reaches(format.fraction + 1, ~n), whole)
         curve = self._sine_or_power(bits(product, point - tables.argument_bits, point), whole)

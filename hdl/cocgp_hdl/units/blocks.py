@@ -18,6 +18,11 @@ def bits(step: Step, start: int, stop: int | None = None) -> Step:
     return wire(lambda value: value[start:stop], step)
 
 
+def extended(value: Value, width: int) -> Value:
+    """The bits of a signed value, at least `width` of them."""
+    return Cat(value, value[-1].replicate(max(width - len(value), 0)))
+
+
 def multiply(a: Step, b: Step) -> Step:
     """The signed product, with a register after each hardware multiplier and each adder."""
     a, b = wire(_signed, a), wire(_signed, b)
@@ -98,7 +103,7 @@ def shift_right(value: Step, distance: Step, width: int) -> Step:
 
     def fine(value: Value, by: Value) -> Value:
         kept = width + 3
-        return _flagged(_extended(value, kept)[:kept], value[-1], ~_fits(value, kept)) >> by
+        return _flagged(extended(value, kept)[:kept], value[-1], ~_fits(value, kept)) >> by
 
     coarse = register("coarse", lambda value, by: value >> by[2:].shift_left(2), value, distance)
     return register("fine", fine, coarse, bits(distance, 0, 2))
@@ -108,7 +113,7 @@ def round_to_word(halves: Step, negate: Step, width: int) -> Step:
     """±`halves` / 2 to the nearest integer. Past `width` bits, only the sign is right."""
     low = register(
         "rounded",
-        lambda halves, negate: _round(_extended(halves, width + 1)[: width + 1], negate),
+        lambda halves, negate: _round(extended(halves, width + 1)[: width + 1], negate),
         halves,
         negate,
     )
@@ -132,12 +137,8 @@ def _round(halves: Value, negate: Value) -> Value:
 
 
 def _fits(value: Value, width: int) -> Value:
-    top = _extended(value, width)[width - 1 :]
+    top = extended(value, width)[width - 1 :]
     return top.all() | ~top.any()
-
-
-def _extended(value: Value, width: int) -> Value:
-    return Cat(value, value[-1].replicate(max(width - len(value), 0)))
 
 
 def _signed(value: Value) -> Value:

@@ -55,16 +55,14 @@ def wire(function: Callable[..., Value], *operands: Step) -> Step:
 
 
 def register(name: str, function: Callable[..., Value], *operands: Step) -> Step:
-    """`function` of the operands' values, one clock later."""
+    """`function` of the operands' values, one clock later. A constant needs no clock."""
     source = wire(function, *operands)
-    if source.time is None:
-        return source
     signal = Signal(source.value.shape(), name=name, reset_less=True)
 
     def attach(m: Module) -> None:
-        m.d.sync += signal.eq(source.value)
+        m.d["comb" if source.time is None else "sync"] += signal.eq(source.value)
 
-    return Step(signal, source.time + 1, [source], attach)
+    return Step(signal, None if source.time is None else source.time + 1, [source], attach)
 
 
 def look_up(entries: Sequence[int], width: int, address: Step) -> Step:

@@ -1,0 +1,59 @@
+"""Write a saved model's formula as SymPy, LaTeX, Python, C, Verilog or a Graphviz graph."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from cocgp.cli import Outcome
+from cocgp.export import TARGETS, render
+from cocgp.files import same_file
+from cocgp_hdl.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL.json", help="a model from 'cocgp fit --out'")
+    parser.add_argument("--to", required=True, choices=TARGETS, help="the language to write")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="PATH",
+        help="a file instead of stdout; for Verilog, a folder for the module and its test bench",
+    )
+    parser.add_argument(
+        "--index", type=int, metavar="N", help="another formula of the front, counted from 0"
+    )
+    parser.add_argument(
+        "--format",
+        metavar="Q16.16",
+        help="makes C fixed-point; Verilog's default is the search's format, or else Q16.16",
+    )
+    parser.add_argument(
+        "--max-error",
+        type=float,
+        metavar="ERROR",
+        help="how far fixed point may stray from the formula (default: 1%% of the target's range)",
+    )
+
+
+def run(args: argparse.Namespace) -> Outcome:
+    from cocgp.storage import load_model
+
+    model = load_model(args.model)
+    if args.out and same_file(args.out, Path(args.model)):
+        raise InputError(f"--out {args.out} would overwrite the model")
+    result = render(model, args.to, args.index, args.format, args.max_error)
+    files = [str(path) for path in result.write(args.out)] if args.out else []
+    if facts := result.facts:
+        log.info(
+            "%s: at most %.3g from the formula on %d training rows%s",
+            facts["format"],
+            facts["worst_error"],
+            facts["rows_checked"],
+            f"; latency {facts['latency']} clocks" if "latency" in facts else "",
+        )
+    if files:
+        log.info("wrote %s", " and ".join(files))
+    data = {"to": args.to, "text": result.text, "files": files, **facts}
+    return Outcome("" if files else result.text.rstrip("\n"), data)

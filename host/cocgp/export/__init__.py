@@ -1,0 +1,100 @@
+"""A model's formula as text, code or a circuit. Each target is one module with a `render`."""
+
+import numbers
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from cocgp.files import check_writable, write_atomically
+from cocgp_hdl.errors import InputError
+
+if TYPE_CHECKING:
+    from cocgp.export.amaranth import FormulaCircuit
+    from cocgp.model import Model
+    from cocgp_hdl.number import Format
+
+TARGETS = ("sympy", "latex", "python", "c", "verilog", "dot")
+
+
+class Export(NamedTuple):
+    text: str
+    facts: dict[str, Any]  # in fixed point: the format, the scaling and the measured error
+    folder: dict[str, str] | None = None  # names and texts, if `write` fills a folder
+
+    def write(self, out: str | Path) -> list[Path]:
+        files = {Path(out): self.text}
+        if self.folder:
+            files = {Path(out, name): text for name, text in self.folder.items()}
+            try:
+                Path(out).mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(f"can't make the folder {out}: {error.strerror}") from None
+        for path in files:
+            check_writable(path)
+        for path, text in files.items():
+            write_atomically(path, text)
+        return list(files)
+
+
+def export(
+    model: "Model",
+    to: str,
+    index: int | None = None,
+    format: "Format | str | None" = None,
+    out: str | Path | None = None,
+    max_error: float | None = None,
+) -> str:
+    """The chosen formula, or the front's entry `index`, as source text for one of `TARGETS`.
+
+    `format` makes C fixed-point, and sets the arithmetic of Verilog. A fixed-point export is
+    refused if it strays from the formula by more than `max_error`, in the target's units. With
+    `out`, the text also goes to that file; Verilog fills that folder with a test bench beside it.
+    """
+    result = render(model, to, index, format, max_error)
+    if out is not None:
+        result.write(out)
+    return result.text
+
+
+def render(
+    model: "Model",
+    to: str,
+    index: int | None = None,
+    format: "Format | str | None" = None,
+    max_error: float | None = None,
+) -> Export:
+    """As `export`, with the facts that were measured on the way, and nothing written."""
+    if to not in TARGETS:
+        raise InputError(f"can't export to {to!r}; choose from {', '.join(TARGETS)}")
+    index = _checked_index(model, index)
+    if to == "verilog" or (to == "c" and format is not None):
+        from cocgp.export.fixed_point import deploy
+
+        module = import_module(f"{__name__}.{'c_fixed' if to == 'c' else to}")
+        return module.render(deploy(model, index, format, max_error))
+    if format is not None or max_error is not None:
+        raise InputError(
+            "--format and --max-error are for fixed point: use --to verilog, or --to c --format"
+        )
+    return Export(import_module(f"{__name__}.{to}").render(model, index), {})
+
+
+def component(
+    model: "Model",
+    index: int | None = None,
+    format: "Format | str | None" = None,
+    max_error: float | None = None,
+) -> "FormulaCircuit":
+    """The circuit that the Verilog export holds, as an Amaranth component."""
+    from cocgp.export.amaranth import FormulaCircuit
+    from cocgp.export.fixed_point import deploy
+
+    return FormulaCircuit(deploy(model, _checked_index(model, index), format, max_error))
+
+
+def _checked_index(model: "Model", index: int | None) -> int:
+    if index is None:
+        return model.chosen
+    if not isinstance(index, numbers.Integral) or not 0 <= index < len(model.front):
+        raise InputError(f"--index must be from 0 to {len(model.front) - 1} for this model")
+    return int(index)

@@ -1,0 +1,68 @@
+"""Prints a formula in the infix syntax that C and Python share, in its own order of operations."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cocgp.formula.evaluate import evaluate
+from cocgp.formula.expression import Expression
+
+_SUM, _PRODUCT, _ATOM = range(3)
+_OPERATORS = {
+    "add": ("+", _SUM),
+    "sub": ("-", _SUM),
+    "mul": ("*", _PRODUCT),
+    "div": ("/", _PRODUCT),
+}
+_LONGEST_INLINE = 70  # characters; a longer part gets a variable of its own
+
+
+class Language(NamedTuple):
+    call: str  # how a function is called, given its {name} and {args}
+    spellings: Mapping[str, str]  # the exceptions, given each argument and the node's {value}
+    infinity: str
+    nan: str
+
+
+def statements(
+    formula: Expression, inputs: Sequence[str], language: Language
+) -> tuple[dict[str, str], str]:
+    """The definitions of variables t0, t1, … for shared or long parts, and the result."""
+    readers = Counter(arg for node in set(formula.walk()) for arg in node.args)
+    variables: dict[str, str] = {}
+    printed: dict[Expression, tuple[str, int]] = {}
+
+    def operand(node: Expression, level: int = _SUM) -> str:
+        if node not in printed:
+            text, own_level = spell(node)
+            if node.args and (readers[node] > 1 or len(text) > _LONGEST_INLINE):
+                variables[name := f"t{len(variables)}"] = text
+                text, own_level = name, _ATOM
+            printed[node] = text, own_level
+        text, own_level = printed[node]
+        return text if own_level >= level else f"({text})"
+
+    def spell(node: Expression) -> tuple[str, int]:
+        if node.op == "input":
+            return inputs[int(node.value)], _ATOM
+        if all(part.op != "input" for part in node.walk()):
+            # Python's own floats would raise, or turn complex, where NumPy's don't.
+            return _literal(float(evaluate(node, np.empty((1, 0)))[0]), language), _ATOM
+        if node.op in _OPERATORS:
+            sign, level = _OPERATORS[node.op]
+            terms = [operand(arg, level + (place > 0)) for place, arg in enumerate(node.args)]
+            return f" {sign} ".join(terms).replace("+ -", "- "), level
+        args = [operand(arg) for arg in node.args]
+        spelling = language.spellings.get(node.op, language.call)
+        return spelling.format(*args, name=node.op, args=", ".join(args), value=node.value), _ATOM
+
+    return variables, spell(formula)[0]
+
+
+def _literal(value: float, language: Language) -> str:
+    if math.isnan(value):
+        return language.nan
+    return repr(value).replace("inf", language.infinity)

@@ -1,0 +1,169 @@
+import math
+import re
+import subprocess
+
+import numpy as np
+import pytest
+from amaranth.sim import Simulator
+from operands import operands, random_words
+
+from cocgp.export import component, export, render
+from cocgp.export.fixed_point import deploy
+from cocgp.formula.expression import call, column, number
+from cocgp.functions import CORE_FUNCTIONS
+from cocgp_hdl.errors import InputError
+from cocgp_hdl.number import Format
+from cocgp_hdl.opcodes import Opcode
+from cocgp_sim import verilator
+
+A, B, C = map(column, range(3))
+FORMATS = [Format(16, 16), Format(8, 8), Format(16, 20), Format(12, 24), Format(4, 4)]
+ANY_ERROR = {"max_error": math.inf}
+LAW = call("add", call("div", call("mul", A, B), call("add", A, number(3))), call("cos", C))
+
+
+def circuit_values(model, format):
+    deployment = deploy(model, 0, format, math.inf)
+    return deployment.predict(deployment.sample)
+
+
+def edge_model(make_model, format, opcode):
+    rows = format.decode(np.column_stack(operands(format, opcode, 200)))
+    rows = np.random.default_rng(0).permutation(rows)
+    return make_model(call(opcode.name.lower(), *(A, B)[: opcode.arity]), rows=rows)
+
+
+@pytest.mark.parametrize("format", FORMATS, ids=str)
+def test_c_is_bit_exact(format, make_model, random_program, run_c):
+    models = [edge_model(make_model, format, opcode) for opcode in Opcode]
+    models += [make_model(random_program(s, CORE_FUNCTIONS), shift=-7.5, unit=1e-3) for s in (0, 1)]
+    for model in [*models, make_model(number(1.5))]:
+        source = export(model, "c", format=format, **ANY_ERROR)
+        np.testing.assert_array_equal(run_c(source, model.sample), circuit_values(model, format))
+
+
+def test_c_is_as_near_to_predict_as_it_says(make_model, run_c):
+    model = make_model(LAW, shift=1e9, unit=250.0)
+    result, X = render(model, "c", format="Q16.16"), np.array(model.sample)
+    error = np.abs(run_c(result.text, X) - model.predict(X)).max()
+    assert error == result.facts["worst_error"] < 250 * 1e-4
+    assert f"on 200 training rows: {error:.3g}" in result.text
+
+
+def test_c_keeps_awkward_names_as_text(make_model, awkward_names, run_c):
+    model = make_model(call("add", *map(column, range(len(awkward_names)))), names=awkward_names)
+    X = np.array(model.sample)
+    results = run_c(export(model, "c", format="Q16.16"), X)
+    np.testing.assert_allclose(results, model.predict(X), atol=1e-3)
+
+
+def simulate(folder, exports):
+    """What each export's test bench prints. One build holds them all, as building is the cost."""
+    for place, files in enumerate(exports):
+        for name, text in files.items():
+            text = re.sub(r"^( *|module )(formula(_tb)?)\b", rf"\1\2_{place}", text, flags=re.M)
+            (folder / f"{place}_{name}").write_text(
+                text.replace('$display("', f'$display("{place} ')
+            )
+    benches = "".join(f"formula_tb_{place} bench_{place}();\n" for place in range(len(exports)))
+    (folder / "top.v").write_text(f"module top;\n{benches}endmodule\n")
+    tool = verilator.find()
+    unoptimised = "VM_PARALLEL_BUILDS=0 OPT_FAST=-O0 OPT_GLOBAL=-O0"
+    sources = sorted(folder.glob("*.v"))
+    tool.run(folder, tool.program, "--binary", "--top", "top", "-MAKEFLAGS", unoptimised, *sources)
+    output = subprocess.check_output([folder / "obj_dir" / "Vtop"], text=True, timeout=60)
+    verdicts = dict(re.findall(r"^(\d+) (PASS|FAIL)$", output, flags=re.M))
+    return [verdicts.get(str(place)) for place in range(len(exports))]
+
+
+def test_verilog_passes_its_bench_and_a_faulty_one_fails(
+    tmp_path, make_model, random_program, awkward_names
+):
+    cases = [
+        (make_model(random_program(seed, CORE_FUNCTIONS)), format)
+        for seed, format in enumerate(FORMATS[:3])
+    ]
+    every_column = call("add", *map(column, range(len(awkward_names))))
+    cases += [(make_model(every_column, names=awkward_names), "Q8.8")]
+    cases += [
+        (make_model(expression), "Q8.8") for expression in (B, number(-1.5), call("sub", A, B))
+    ]
+    exports = [render(model, "verilog", format=f, **ANY_ERROR).folder for model, f in cases]
+
+    module, bench = exports[-1]["formula.v"], exports[-1]["formula_tb.v"]
+    exports += [
+        {"formula.v": module, "formula_tb.v": bench.replace("{in_a, in_b,", "{in_b, in_a,")},
+        {"formula.v": module, "formula_tb.v": re.sub(r"(LATENCY = \d+)", r"\1 + 1", bench)},
+    ]
+    assert simulate(tmp_path, exports) == ["PASS"] * len(cases) + ["FAIL"] * 2
+
+
+def assert_component_is_bit_exact(model, format, rows):
+    circuit, results = component(model, format=format, **ANY_ERROR), []
+    words = circuit.deployment.encode(circuit.deployment.sample[:rows])
+
+    async def stream(context):
+        for clock in range(rows + circuit.latency):
+            context.set(circuit.valid_in, clock < rows)
+            for place, port in circuit.ports.items():
+                context.set(getattr(circuit, port), int(words[place, clock % rows]))
+            if context.get(circuit.valid_out):
+                results.append(context.get(circuit.result))
+            await context.tick()
+
+    simulator = Simulator(circuit)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(stream)
+    simulator.run()
+    assert (
+        circuit.deployment.decode(results).tolist() == circuit_values(model, format)[:rows].tolist()
+    )
+
+
+@pytest.mark.parametrize("format", FORMATS, ids=str)
+@pytest.mark.parametrize("opcode", Opcode)
+def test_each_unit_alone_is_bit_exact(opcode, format, make_model):
+    assert_component_is_bit_exact(edge_model(make_model, format, opcode), format, 250)
+
+
+@pytest.mark.parametrize("name", CORE_FUNCTIONS)
+def test_units_take_constant_operands(name, make_model):
+    format, constant = Format(), number(-2.7)
+    rows = format.decode(random_words(format, 40, np.random.default_rng(0)))[:, None]
+    pairs = [(A, constant), (constant, A), (constant, number(0.3))]
+    for args in pairs if Opcode[name.upper()].arity == 2 else [(constant,)]:
+        assert_component_is_bit_exact(make_model(call(name, *args), rows=rows), format, 40)
+
+
+def test_a_circuit_holds_only_what_its_formula_needs(make_model):
+    result = render(make_model(call("sub", A, C)), "verilog")
+    assert [entry["port"] for entry in result.facts["inputs"]] == ["in_a", "in_c"]
+    assert "in_b" not in result.text and " * " not in result.text.partition("lint_off")[2]
+    assert result.facts["latency"] == 2
+
+
+@pytest.mark.parametrize(
+    ("expression", "cause"),
+    [
+        (call("exp", call("mul", number(3), A)), "Q8.8 overflows"),
+        (call("mul", call("mul", A, number(0.003)), number(100)), "Q8.8 is too coarse"),
+    ],
+)
+@pytest.mark.parametrize("to", ["c", "verilog"])
+def test_an_unfaithful_export_is_refused_with_remedies_that_work(to, expression, cause, make_model):
+    model = make_model(expression)
+    with pytest.raises(InputError, match=cause) as refusal:
+        export(model, to, format="Q8.8")
+    format, error = re.search(
+        r"use --format (\S+),.* --max-error (\S+)", str(refusal.value)
+    ).groups()
+    assert deploy(model, 0, format).worst_error < deploy(model, 0, "Q8.8", float(error)).worst_error
+
+
+def test_the_searched_format_is_the_default_and_only_overflow_refuses_it(make_model, caplog):
+    coarse = call("mul", call("mul", A, number(0.003)), number(100))
+    model = make_model(coarse, call("exp", call("mul", number(3), A)), format=Format(8, 8))
+    assert deploy(model, 0).format == Format(8, 8)
+    assert "too coarse" in caplog.text
+    with pytest.raises(InputError, match="overflows"):
+        deploy(model, 1)

@@ -41,7 +41,9 @@ def fit_table(args: argparse.Namespace) -> Outcome:
         from cocgp.cli.saving import Saver
 
         saver = Saver(args.out, settings, data.fingerprint(), read_options(args).missing)
-        checkpoint = earlier.checkpoint(saver.fingerprint) if earlier else None
+        if earlier:
+            checkpoint = earlier.checkpoint(saver.fingerprint)
+            saver.generations = earlier.run.generations
     result = _search(data, settings, saver, checkpoint)
 
     status = 0
@@ -53,6 +55,8 @@ def fit_table(args: argparse.Namespace) -> Outcome:
     except InputError as error:
         log.error("cocgp: %s", error)  # the formula is still printed, so that nothing is lost
         status = 1
+    except KeyboardInterrupt:
+        status = INTERRUPTED
     facts = _facts(result, data, held) | {"rows_read": rows_read}
     return Outcome("" if args.json else _summary(result.model, facts, settings), facts, status)
 
@@ -153,13 +157,17 @@ def _write_outputs(
     data: Dataset,
     held: Dataset | None,
 ) -> None:
-    if saver:
-        saver.save(result)
+    if saver and saver.save(result):
         log.info("Saved the model in %s", args.out)
+    elif saver:
+        log.warning("Kept %s as it was, because it holds a longer search than this.", args.out)
     if args.report:
         from cocgp.report import write_report
 
-        write_report(args.report, result, settings, data, held)
+        try:
+            write_report(args.report, result, settings, data, held)
+        except Exception as error:  # whatever a chart trips over, the formula must be printed
+            raise InputError(f"the report failed: {error}") from error
         log.info("Wrote the report to %s", args.report)
 
 

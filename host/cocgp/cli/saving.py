@@ -32,13 +32,18 @@ class Saver:
     settings: Settings
     fingerprint: str
     missing: tuple[str, ...]
+    generations: int = 0  # that the file holds already
     _due: float = 0.0
     _failed: bool = False
 
-    def save(self, result: "Result") -> None:
+    def save(self, result: "Result") -> bool:
+        """A resumed search repeats its last stretch; until it catches up, the file is better."""
+        if result.generations < self.generations:
+            return False
         checkpoint = json.dumps(result.checkpoint)
         run = Run(asdict(self.settings), self.fingerprint, result.generations, checkpoint)
         save(self.path, Saved(result.model, self.missing, run))
+        return True
 
     def save_if_due(self, result: "Result") -> None:
         """A full disk doesn't end the search: there may be room again by its end."""

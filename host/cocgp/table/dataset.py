@@ -121,8 +121,9 @@ def check_numeric(column: Column, table: Table) -> None:
         raise InputError(f"{found}, and is text; choose columns with --target and --features")
     others = f" (and {counted(column.words - 1, 'more word')})" if column.words > 1 else ""
     remedy = f"--missing={shlex.quote(word)}" if word.isprintable() else "--missing"
-    if all(other.words and other.first_word[0] == row for other in table.columns):
-        raise InputError(f"{found}; if that line is the header, pass --header {table.lines[row]}")
+    all_words = all(other.words and other.first_word[0] == row for other in table.columns)
+    if all_words or (row == 0 and not table.has_header):
+        remedy += f"; if that line is the header, pass --header {table.lines[row]}"
     raise InputError(f"{found}{others} among its numbers; mend it, or skip such rows with {remedy}")
 
 

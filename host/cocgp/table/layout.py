@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from cocgp.table.cells import is_mark, is_number
@@ -21,6 +22,7 @@ class Layout(NamedTuple):
     header_line: int
     rows: list[Record]  # the data among the first records
     numeric: list[bool]  # for each column: it holds more numbers than words
+    doubtful: Record | None = None  # a line above the rows with too few names for a header
 
     @property
     def width(self) -> int:
@@ -53,19 +55,25 @@ def find_layout(
     typical = [record.cells for record in late if len(record.cells) == width]
     numeric = [_is_numeric(cells, marks) for cells in zip(*typical, strict=True)]
 
-    start = 0 if header_line is not None else _first_row(body, numeric, marks, spaced)
+    start = 0 if header_line else _first_row(body, numeric, marks, spaced)
     above = [record for record in filled if record.line < body[start].line]
+    # Empty columns at the end need no names.
+    used = 1 + max(i for cells in typical for i, cell in enumerate(cells) if not _is_blank(cell))
     if header_line is None:
-        found = _header(above, width, spaced) or _numbered_header(body[start:], numeric)
+        found = _header(above, used, spaced) or _numbered_header(body[start:], numeric)
     else:
-        found = next((record for record in above if record.line == header_line), None)
-        found = found and Record(found.line, _names(found.cells, width, spaced))
-    if found is None:
-        return Layout(None, 0, body[start:], numeric)
-    rows = [record for record in body[start:] if record.line > found.line]
-    names = found.cells
-    if len(names) == width - 1 and any(cells[-1] for cells in typical):
-        names = ["", *names]  # R leaves its column of row names out of the header
+        named = (record for record in above if record.line == header_line)
+        found = next((Record(row.line, _names(row, used, spaced)) for row in named), None)
+        if header_line and not found:
+            return None
+    rows = [record for record in body[start:] if not found or record.line > found.line]
+    names = found.cells if found else []
+    if len(names) == used - 1 > 0 and _has_row_names(typical, numeric):
+        names = ["", *names]  # R leaves that column out of the header
+    elif found and len(names) < used and header_line is None:
+        return Layout(None, 0, rows, numeric, doubtful=None if spaced else found)
+    if not found:
+        return Layout(None, 0, rows, numeric)
     width = max(width, len(names))
     numeric += [True] * (width - len(numeric))
     return Layout(names + [""] * (width - len(names)), found.line, rows, numeric)
@@ -110,7 +118,8 @@ def _first_row(body: list[Record], numeric: list[bool], marks: Sequence[str], sp
         if any(_is_word(cell, marks) for cell in cells) and not any(map(is_number, cells)):
             break
         start -= 1
-    if start == first or _header(body[:start], width, spaced):
+    header = _header(body[:start], width, spaced)
+    if start == first or (header and len(header.cells) >= width - 1):
         return start
     # No header lies above the flawed rows, so they are a preamble or hold it, as in "nm,400,500".
     while first > start and _is_flawed_data(body[first - 1].cells, width):
@@ -125,20 +134,18 @@ def _is_flawed_data(cells: list[str], width: int) -> bool:
 
 def _header(above: list[Record], width: int, spaced: bool) -> Record | None:
     """The row of names, which may have units below it and a title or groups above."""
-    candidates = []
+    candidates: list[Record] = []
     for record in reversed(above[-3:]):
-        names = _names(record.cells, width, spaced)
-        commented = is_comment(record.cells)
-        while len(names) > width and _is_blank(names[-1]):
-            names = names[:-1]
-        # Spreadsheets omit a row's empty last cells, and R omits the name of the first.
-        short = len(names) == width - 1 and width > 2 and not commented
-        long = len(names) > width > 1 and not spaced and not commented
-        if (len(names) == width or short or long) and not (
-            commented and any(map(is_number, names))
-        ):
+        names = _names(record, width, spaced)
+        if is_comment(record.cells):
+            fits = len(names) == width and not any(map(is_number, names))
+        elif spaced:
+            fits = len(names) == width or len(names) == width - 1 > 1
+        else:
+            fits = len(names) > 1 or width == 1
+        if fits and (not candidates or candidates[-1].line == record.line + 1):
             candidates.append(Record(record.line, names))
-        elif candidates or not commented:
+        elif candidates or not is_comment(record.cells):
             break
 
     def merit(record: Record) -> tuple[int, bool]:
@@ -158,10 +165,19 @@ def _numbered_header(rows: list[Record], numeric: list[bool]) -> Record | None:
     return rows[0] if counting and all(numeric) and later and not whole else None
 
 
-def _names(cells: list[str], width: int, spaced: bool) -> list[str]:
-    names = list(cells)
+def _has_row_names(rows: list[list[str]], numeric: list[bool]) -> bool:
+    firsts = [cells[0] for cells in rows]
+    if not all(cell.isdecimal() and len(cell) < 20 for cell in firsts):
+        return not numeric[0]
+    return all(int(b) == int(a) + 1 for a, b in pairwise(firsts))
+
+
+def _names(record: Record, width: int, spaced: bool) -> list[str]:
+    names = list(record.cells)
     if is_comment(names) and (spaced or names[0] != "#"):
         names[0] = names[0].lstrip("# ")
+    while len(names) > width and _is_blank(names[-1]):
+        names.pop()
     if not spaced:
         return names
     names = [name for name in names if name]
@@ -170,4 +186,5 @@ def _names(cells: list[str], width: int, spaced: bool) -> list[str]:
     for index in reversed(range(1, len(names))):
         if len(names) > width and _BRACKETED.fullmatch(names[index]):
             names[index - 1] += " " + names.pop(index)
-    return names
+    phrases = re.split(r"\s{2,}|\t", record.text.strip("# \t\n"))
+    return phrases if len(names) > width == len(phrases) > 1 else names

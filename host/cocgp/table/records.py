@@ -90,13 +90,13 @@ def _without_footer(rows: Iterator[Record], layout: Layout, notes: list[str]) ->
         yield from held[:-_FOOTER_ROWS]
         del held[:-_FOOTER_ROWS]
     while len(held) > 1 and layout.is_footer(held[-1].cells):
-        line, cells = held.pop()
+        line, cells, _ = held.pop()
         notes.append(f"Skipped line {line}, a total or remark: {' '.join(cells).strip()[:40]!r}.")
     yield from held
 
 
 def _fitted(record: Record, width: int, spaced: bool) -> list[str]:
-    line, cells = record
+    line, cells, _ = record
     if len(cells) == width:
         return cells
     # Between blanks there is no telling which cell of a short row is the missing one.

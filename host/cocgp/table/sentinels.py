@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 _SAMPLE = 100_000
 _NINES = re.compile(r"-?(0\.)?9\.?9[9.]*")
 _INTEGER_LIMITS = (-32768, -32767, 32767, 65535, -(2**31), 2**31 - 1)
-_FILL_VALUE = 1e20
+_FILL = 1e20  # netCDF and GIS formats fill gaps with values from here up
 
 
 def suspected_sentinel(values: NDArray[np.float64]) -> float | None:
@@ -21,7 +21,7 @@ def suspected_sentinel(values: NDArray[np.float64]) -> float | None:
 
 def _is_customary(value: float) -> bool:
     round_negative = value == -1 or (value < 0 and value % 100 == 0)
-    return round_negative or _is_nines(value) or value in _INTEGER_LIMITS or value >= _FILL_VALUE
+    return round_negative or _is_nines(value) or value in _INTEGER_LIMITS or abs(value) >= _FILL
 
 
 def _is_nines(value: float) -> bool:
@@ -36,6 +36,8 @@ def _stands_apart(extreme: float, values: NDArray[np.float64]) -> bool:
         return False
     distances = np.sort(np.abs(levels - extreme))
     gap, spread = distances[0], levels[-1] - levels[0]
+    if abs(extreme) >= _FILL:
+        return bool(gap > 1e12 * np.abs(levels).max())
     if count == 1:
         return bool(_is_nines(extreme) and abs(extreme) >= 999 and gap > 5 * spread)
     # Levels of a designed experiment repeat too, but evenly, and about as far apart as the rest.

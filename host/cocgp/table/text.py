@@ -85,7 +85,7 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
         for number, line in enumerate(lines, 1):
             quoted = '"' in line
             cells = [a or b for a, b in _SPACED_CELL.findall(line)] if quoted else line.split()
-            yield Record(number, cells)
+            yield Record(number, cells, line)
         return
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     number = 1
@@ -124,6 +124,12 @@ def _best_layout(head: list[str], options: ReadOptions) -> tuple[str, Layout]:
         raise failure
     if best is None:
         raise InputError("found no rows of numbers; if it has some, see --separator and --header")
+    if doubtful := found[best].doubtful:
+        raise InputError(
+            f"line {doubtful.line} has {len(doubtful.cells)} names but the rows have "
+            f"{found[best].width} cells (unquoted decimal commas?); pass --header {doubtful.line} "
+            "if it names the first columns, or --header 0 if it is a title"
+        )
     return best, found[best]
 
 

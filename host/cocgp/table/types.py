@@ -32,6 +32,7 @@ class ReadOptions(NamedTuple):
 class Record(NamedTuple):
     line: int
     cells: list[str]
+    text: str = ""  # the line itself, where blanks split it
 
 
 @dataclass

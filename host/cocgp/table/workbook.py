@@ -2,8 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
-from itertools import islice
+from itertools import starmap
 from pathlib import Path
 
 import fastexcel
@@ -27,7 +26,7 @@ def read_workbook(path: Path, options: ReadOptions, keep_text: bool) -> tuple[Ta
         if options.sheet is not None and options.sheet not in book.sheet_names:
             raise InputError(f"no sheet {options.sheet!r}; it has {listed(book.sheet_names)}")
         for sheet in book.sheet_names if options.sheet is None else [options.sheet]:
-            records = list(_records(book, sheet))
+            records, decimal = _read_sheet(book, sheet, options.decimal)
             width = len(records[0].cells) if records else 1
             head = records[: (options.header or 0) + max(50, _HEAD_CELLS // width)]
             layout = find_layout(head, options.header, options.missing)
@@ -37,8 +36,7 @@ def read_workbook(path: Path, options: ReadOptions, keep_text: bool) -> tuple[Ta
             raise InputError("found no rows of numbers")
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         raise InputError(f"unreadable spreadsheet: {str(error).splitlines()[0]}") from None
-    cells = (cell for row in islice(layout.rows, 1000) for cell in row.cells)
-    spelling = Spelling(options.decimal or decimal_sign(cells, None), frozenset(options.missing))
+    spelling = Spelling(decimal, frozenset(options.missing))
     table = from_records(records, layout, spelling, False, keep_text)
     if options.sheet is None and len(book.sheet_names) > 1:
         table.notes.append(f"Read sheet {sheet!r} of {listed(book.sheet_names)} (see --sheet).")
@@ -57,16 +55,23 @@ def _check_extent(path: Path) -> None:
                     check_size(int(extent[2]), sum((c - 64) * 26**place for place, c in letters))
 
 
-def _records(book: fastexcel.ExcelReader, sheet: str) -> Iterator[Record]:
-    # As text, the library rounds numbers; as numbers, it loses words and dates. So read both.
-    texts, numbers = (
-        book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars().iter_rows()
-        for kind in ("string", "float")
+def _read_sheet(
+    book: fastexcel.ExcelReader, sheet: str, decimal: str | None
+) -> tuple[list[Record], str]:
+    """The sheet's records, and their decimal sign."""
+    # As text, the library rounds numbers, and as floats it parses text too. As booleans it leaves
+    # text out, which tells the two apart.
+    texts, numbers, stored = (
+        book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars().rows()
+        for kind in ("string", "float", "boolean")
     )
-    for line, (words, values) in enumerate(zip(texts, numbers, strict=True), 1):
-        yield Record(line, [_cell(*pair) for pair in zip(words, values, strict=True)])
+    rows = [list(zip(*row, strict=True)) for row in zip(texts, numbers, stored, strict=True)]
+    typed = (text for row in rows[:1000] for text, _, flag in row if text and flag is None)
+    sign = decimal or decimal_sign(map(str.strip, typed), None)
 
+    def cell(text: str | None, number: float | None, flag: bool | None) -> str:
+        if flag is None or not is_number(text or ""):
+            return (text or "").strip()
+        return repr(number).removesuffix(".0").replace(".", sign)
 
-def _cell(text: str | None, number: float | None) -> str:
-    text = (text or "").strip()
-    return repr(number).removesuffix(".0") if number is not None and is_number(text) else text
+    return [Record(line, list(starmap(cell, row))) for line, row in enumerate(rows, 1)], sign

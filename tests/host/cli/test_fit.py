@@ -167,6 +167,13 @@ def test_resume_keeps_the_settings_and_refuses_changes(cocgp, write_table):
     assert Path("m.json").read_bytes() == before
 
 
+def test_a_short_resumed_run_keeps_the_longer_saved_one(cocgp):
+    cocgp("fit data.csv --generations 1000 --out m.json")
+    before = Path("m.json").read_bytes()
+    assert "Kept m.json" in cocgp("fit data.csv --time 1e-9 --out m.json --resume").err
+    assert Path("m.json").read_bytes() == before
+
+
 def test_the_formula_outlives_a_failing_device_and_a_failing_disk(cocgp, monkeypatch):
     def unplugged(*args, **keywords):
         os.rmdir("results")

@@ -59,6 +59,10 @@ def test_a_table_without_a_header_goes_by_position(predict):
     assert "needs 't', 'T'" in predict("1,4,9,9\n").refusal
 
 
+def test_an_empty_target_column_is_no_obstacle(predict):
+    assert predict("z,y\n1,\n2,\n", "--index", 0).out == "z,y,predicted y\n1,,7.0\n2,,7.0\n"
+
+
 def test_refusals(predict):
     assert "needs 't'" in predict("T,idle\n1,2\n").refusal
     assert "line 3: column 'T' holds 'oops'" in predict("t,T\n1,2\n1,oops\n").refusal

@@ -111,6 +111,13 @@ def test_reads_as_the_clean_file(read, form):
         ("#,y\n1,2\n", {"#": [1], "y": [2]}),
         ("Two words\nx y\n1 2\n", {"x": [1], "y": [2]}),
         ("x,y\nm,s\n1,2\n", {"x": [1], "y": [2]}),
+        ("Operator,Kim\n\nm,s\n1,2\n", {"m": [1], "s": [2]}),
+        ("flow rate   p\n1.5   2\n", {"flow rate": [1.5], "p": [2]}),
+        ("x,y\n1,2,,\n3,4,,\n", {"x": [1, 3], "y": [2, 4]}),
+        (
+            "x,y,z\n1,2\n3,4\n",
+            {"x": [1, 3], "y": [2, 4], "z": [pytest.approx(np.nan, nan_ok=True)] * 2},
+        ),
         ("m,s\n1,2\n", {"m": [1], "s": [2]}),
         ("a;b\n1,234;5,678\n", {"a": [1.234], "b": [5.678]}),
     ],
@@ -145,6 +152,14 @@ def test_an_ambiguous_comma_needs_the_option(read):
     assert contents(read(content, decimal=","))["a"] == [1.234, 5.678]
 
 
+def test_too_few_names_need_the_option(read):
+    content = "a,b\n1,5,2,25\n7,5,3,75\n"
+    with pytest.raises(InputError, match="line 1 has 2 names but the rows have 4 cells"):
+        read(content)
+    assert list(contents(read(content, header=1))) == ["a", "b", "col3", "col4"]
+    assert contents(read(content, header=0))["col1"] == [1, 7]
+
+
 def test_header_zero_keeps_the_first_row(read):
     assert contents(read("0,1\n0.5,1.5\n", header=0)) == {"col1": [0, 0.5], "col2": [1, 1.5]}
 
@@ -159,6 +174,7 @@ def test_header_zero_keeps_the_first_row(read):
         (CLEAN + "1,5,2,3\n" + BODY[0] * 3, "line 6 has 4 cells"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n7 8 9\n", "line 3 has 2 cells"),
         ('a,b,c\n1,2,x\n3,4,"y\n5,6,z\n7,8,z\n', "line 3 has an unclosed quote"),
+        ("nm,0.5,1.5\n1,2,3\n4,5,6\n", "--header 1"),
         ("1.5,oops\n2.5,1\n3.5,2\n", "line 1.*'oops'"),
         ("a,b\n1.5 kg,1\n2.5 kg,2\n", "'1.5 kg'; write it as a plain number"),
         ("a;b\n1,5;1.5\n2,5;2\n3,5;3\n", "another decimal sign"),
@@ -268,6 +284,11 @@ def test_spreadsheet(tmp_path):
     assert contents(exact) == {"x": [1.234567890123e-12, 0.1234567890123]}
     with pytest.raises(InputError, match="Notes, Trials, Exact"):
         read_table(path, ReadOptions(sheet="Other"))
+
+
+def test_a_spreadsheet_may_mix_numbers_with_typed_decimal_commas(tmp_path):
+    rows = [["1,25", "1.200", -2.5], [0.5, 35000, 1.418], ROWS[2], ["1.234,5", 4, "70,48"]]
+    assert_clean(read_table(write_workbook(tmp_path / "t.xlsx", rows)))
 
 
 def test_a_word_in_a_spreadsheet_is_named_with_its_row(tmp_path):

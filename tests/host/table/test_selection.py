@@ -66,6 +66,7 @@ def test_bad_choices(choice, cause):
         ([*UNIFORM, 999, 999], 999),
         ([*UNIFORM, 9.96921e36, 9.96921e36], 9.96921e36),
         ([-200, -100, 0, 100] * 20, None),
+        ([1e20, 1e21, 1e22, 1e23] * 3, None),
         ([-1, 0, 1] * 20, None),
         ([-1, 1] * 20, None),
         ([*range(-1, 30)] * 5, None),

@@ -3,15 +3,17 @@
 from typing import Protocol
 
 from cocgp_hdl import frames
+from cocgp_hdl.commands import IDENTITY
+from cocgp_hdl.config import SIZE_RANGES
 from cocgp_hdl.errors import DeviceError
 from cocgp_hdl.frames import CORE_HEADER, CRC_BYTES, HOST_HEADER, MAX_PAYLOAD, POSITIONS
 
 PATIENCE = 0.05  # seconds of quiet before the core is asked how things stand; FTDI may hold 16 ms
 HELLOS = 12
+READS_PER_HELLO = 16
 SILENT_POLLS = 40
 NOISE_BYTES = 16384
 FRUITLESS_ROUNDS = 100
-ACKNOWLEDGE_BYTES = 1024
 SHORTEST_FRAME = CORE_HEADER.bytes + CRC_BYTES + 1
 
 
@@ -40,8 +42,9 @@ class Link:
     """
 
     def __init__(self, pipe: Pipe) -> None:
-        self.queue_bytes = 0  # the core's buffers, which it states in its first reply
-        self.reply_bytes = ACKNOWLEDGE_BYTES
+        # The least that a core has. Its first reply says how much more.
+        self.queue_bytes, _ = SIZE_RANGES["queue_bytes"]
+        self.reply_bytes, _ = SIZE_RANGES["reply_bytes"]
         self.recoveries = 0
         self._pipe = pipe
         self._decoder = frames.Decoder(CORE_HEADER)
@@ -70,19 +73,21 @@ class Link:
         self._pipe.write(self._frame(hello=True))
 
     def _greet(self) -> None:
-        heard = 0
+        heard = False
         for _ in range(HELLOS):
             self._pipe.write(self._frame(hello=True))
-            while raw := self._pipe.read(SHORTEST_FRAME, PATIENCE):
-                heard += len(raw)
+            raw, late = self._pipe.read(NOISE_BYTES, 0), False
+            for _ in range(READS_PER_HELLO):
+                heard |= bool(raw)
                 # Frames from before the hello are an earlier host's.
                 greetings = [frame for frame in self._decoder.feed(raw) if frame[0]["hello"]]
                 for header, payload in greetings:
                     self._take(header, payload)
                 if greetings:
                     return
-                if len(raw) < SHORTEST_FRAME or heard > NOISE_BYTES:
+                if late:
                     break
+                raw, late = self._read(IDENTITY.bytes)
         if heard:
             raise DeviceError(
                 "the device answers, but not as a cocgp core does; it may hold another design, "
@@ -121,13 +126,17 @@ class Link:
             self._pipe.write(b"".join(outgoing) or self._frame())
             self._acknowledged, self._must_write = self._received, False
 
-    def _listen(self, missing: int) -> None:
-        # Ask for no more bytes than are sure to come, so that the read ends when they have.
-        payload = 0 if self._unsent else min(missing, self.reply_bytes // 4)
-        count = max(1, payload + SHORTEST_FRAME - len(self._decoder.unfinished))
+    def _read(self, replies: int) -> tuple[bytes, bool]:
+        """Waits for no more bytes than these replies are sure to take; tells if they were late."""
+        count = max(1, replies + SHORTEST_FRAME - len(self._decoder.unfinished))
         raw = self._pipe.read(count, PATIENCE)
+        return raw, len(raw) < count
+
+    def _listen(self, missing: int) -> None:
+        # While commands wait for room, the next frame may bring nothing but that room.
+        raw, late = self._read(0 if self._unsent else min(missing, self.reply_bytes // 4))
         self._noise += len(raw)
-        if len(raw) < count:
+        if late:
             self._silent_polls += 1
             self._must_write = True
         for header, replies in self._decoder.feed(raw):

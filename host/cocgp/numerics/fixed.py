@@ -1,5 +1,6 @@
 """The golden model's arithmetic: bit for bit what `cocgp_hdl.units` computes."""
 
+import math
 from functools import cache
 from typing import NamedTuple
 
@@ -16,7 +17,6 @@ Words = NDArray[np.int64]
 
 _ADD, _SUB, _MUL, _DIV, _SIN, _COS, _EXP, _LOG = map(int, Opcode)
 _RECIPROCAL_CURVE, _LOG_CURVE, _SINE_CURVE, _EXP_CURVE = map(int, Curve)
-_EXP_REACH = 32  # beyond this, exp is zero or saturated in every format
 
 
 class Arithmetic(NamedTuple):
@@ -37,6 +37,8 @@ class Arithmetic(NamedTuple):
     ln_2_bits: int
     ln_2: int
     entries: Words  # of every curve in turn
+    exp_lowest: int  # past these two arguments, exp is surely zero or saturated
+    exp_highest: int
 
 
 @cache
@@ -45,8 +47,10 @@ def arithmetic(format: Format) -> Arithmetic:
     return Arithmetic._make(
         [
             *(getattr(format, name) for name in Arithmetic._fields[:4]),
-            *(getattr(tables, name) for name in Arithmetic._fields[4:-1]),
+            *(getattr(tables, name) for name in Arithmetic._fields[4:-3]),
             np.concatenate([tables.entries(curve) for curve in Curve]),
+            round(math.log(2) * (-format.fraction - 1.5) * format.one),
+            round(math.log(2) * (format.integer - 0.5) * format.one),
         ]
     )
 
@@ -63,45 +67,55 @@ def apply_rows(q: Arithmetic, opcode: int, a: Words, b: Words, out: Words) -> No
             out[i] = _saturate(q, a[i] - b[i])
     elif opcode == _MUL:
         for i in rows:
-            out[i] = _multiply(q, a[i], b[i])
-    elif opcode == _DIV:
-        for i in rows:
-            out[i] = _divide(q, a[i], b[i])
-    elif opcode == _EXP:
-        for i in rows:
-            out[i] = _exp(q, a[i])
-    elif opcode == _LOG:
-        for i in rows:
-            out[i] = _log(q, a[i])
+            out[i] = _round(q, _multiply(q, a[i], b[i]))
     else:
+        # Table look-ups don't vectorise, but rounding does in a loop of its own.
+        if opcode == _DIV:
+            for i in rows:
+                out[i] = _divide(q, a[i], b[i])
+        elif opcode == _EXP:
+            for i in rows:
+                out[i] = max(min(a[i], q.exp_highest), q.exp_lowest)
+            for i in rows:
+                out[i] = _exp(q, out[i])
+        elif opcode == _LOG:
+            for i in rows:
+                out[i] = _log(q, a[i])
+        else:
+            for i in rows:
+                out[i] = _sine(q, a[i], opcode - _SIN)
         for i in rows:
-            out[i] = _sine(q, a[i], opcode - _SIN)
+            out[i] = _round(q, out[i])
+
+
+# The next five give half LSBs, rounded down. Flipping such a value's bits negates it.
 
 
 @leaf
 def _multiply(q: Arithmetic, a: int, b: int) -> int:
     if q.integer + q.fraction <= 32:
-        return _round(q, np.int64(np.int32(a)) * np.int32(b) >> q.fraction - 1)  # type: ignore
+        return int(np.int64(np.int32(a)) * np.int32(b) >> q.fraction - 1)
     # The whole product would pass 64 bits.
     whole, part = b >> q.fraction - 1, b & (1 << q.fraction - 1) - 1
-    return _round(q, a * whole + (a * part >> q.fraction - 1))
+    return a * whole + (a * part >> q.fraction - 1)
 
 
 @leaf
 def _divide(q: Arithmetic, a: int, b: int) -> int:
+    if b == 0:
+        return 2 << q.fraction
     exponent, mantissa = _normalise(q, b)
     minus_reciprocal = _curve(q, _RECIPROCAL_CURVE, mantissa) - (2 << q.value_bits)
-    halves = a * minus_reciprocal >> q.value_bits + exponent - q.fraction
-    quotient = _round(q, halves ^ ~b >> 63)
-    return quotient if b else 1 << q.fraction
+    return (a * minus_reciprocal >> q.value_bits + exponent - q.fraction) ^ (~b >> 63)
 
 
 @leaf
 def _log(q: Arithmetic, a: int) -> int:
+    if a == 0:
+        return 0
     exponent, mantissa = _normalise(q, a)
     log2 = (exponent - q.fraction << q.value_bits) + _curve(q, _LOG_CURVE, mantissa)
-    log = _round(q, log2 * q.ln_2 >> q.ln_2_bits + q.value_bits - q.fraction - 1)
-    return log if a else 0
+    return log2 * q.ln_2 >> q.ln_2_bits + q.value_bits - q.fraction - 1
 
 
 @leaf
@@ -110,23 +124,21 @@ def _sine(q: Arithmetic, a: int, quarter_turns_ahead: int) -> int:
     phase = a * q.two_over_pi >> q.turn_bits + q.fraction - q.argument_bits
     quadrant = (phase >> q.argument_bits) + quarter_turns_ahead
     angle = (phase ^ -(quadrant & 1)) & (1 << q.argument_bits) - 1
-    halves = _curve(q, _SINE_CURVE, angle) >> q.value_bits - q.fraction - 1
-    return (halves ^ -(quadrant >> 1 & 1)) + 1 >> 1
+    size = _curve(q, _SINE_CURVE, angle) >> q.value_bits - q.fraction - 1
+    return size ^ -(quadrant >> 1 & 1)
 
 
 @leaf
 def _exp(q: Arithmetic, a: int) -> int:
-    a = max(min(a, _EXP_REACH << q.fraction), -_EXP_REACH << q.fraction)
     power = a * q.log2_e >> q.log2_e_bits + q.fraction - q.argument_bits
     mantissa = (1 << q.value_bits) + _curve(q, _EXP_CURVE, power & (1 << q.argument_bits) - 1)
-    exponent = max(min(power >> q.argument_bits, q.integer - 1), -q.fraction - 2)
-    return _round(q, mantissa << 32 >> 31 + q.value_bits - q.fraction - exponent)
+    return mantissa << 32 >> 31 + q.value_bits - q.fraction - (power >> q.argument_bits)
 
 
 @leaf
 def _normalise(q: Arithmetic, a: int) -> tuple[int, int]:
     """The place of the leading one of |a|, and the bits after it."""
-    size = max(abs(a), 1)
+    size = abs(a)
     exponent = 63 - leading_zeros(size)
     return exponent, size << q.argument_bits >> exponent & (1 << q.argument_bits) - 1
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cocgp.formula.expression import Expression
+from cocgp.formula.expression import Expression, number
 from cocgp.numerics.fixed import Words, apply_rows, arithmetic
 from cocgp_hdl.errors import InputError
 from cocgp_hdl.number import Format
@@ -102,7 +102,7 @@ class _Lowering:
             case "number":
                 return self._number(value)
             case "add":
-                return reduce(partial(self._apply, Opcode.ADD), map(self.place_of, args))
+                return self._sum(args)
             case "mul":
                 return self._product(args)
             case "sub" | "div" | "sin" | "cos" | "exp":
@@ -125,6 +125,16 @@ class _Lowering:
             f"the fixed-point units have no {op}; fit again with --device model, "
             "which uses only the functions that they have"
         )
+
+    def _sum(self, terms: Sequence[Expression]) -> int:
+        first, *rest = sorted(terms, key=_is_negation)
+        total = self.place_of(first)
+        for term in rest:
+            if _is_negation(term):
+                total = self._apply(Opcode.SUB, total, self._product(term.args[1:]))
+            else:
+                total = self._apply(Opcode.ADD, total, self.place_of(term))
+        return total
 
     def _product(self, factors: Sequence[Expression]) -> int:
         above, below = [], []
@@ -180,6 +190,10 @@ class _Lowering:
         if place == len(self.nodes):
             self.nodes.append(node)
         return place
+
+
+def _is_negation(expression: Expression) -> bool:
+    return expression.op == "mul" and expression.args[0] == number(-1)
 
 
 def _unsigned(expression: Expression) -> Expression:

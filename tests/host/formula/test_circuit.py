@@ -30,6 +30,7 @@ def opcodes(expression):
         call("mul", power(X, -1), power(Y, -1)),
         call("sub", call("sin", X), call("div", call("cos", Y), call("exp", X))),
         call("log", call("abs", X)),
+        call("add", call("mul", number(-1), X, Y), call("mul", number(-1), Y)),
         call("square", X),
         call("abs", X),
         call("sqrt", call("abs", X)),
@@ -60,6 +61,7 @@ def test_division_and_log_are_protected():
 
 
 def test_no_operation_is_wasted():
+    assert opcodes(call("add", call("mul", number(-1), X), Y)) == [Opcode.SUB]
     assert opcodes(call("log", call("abs", X))) == [Opcode.LOG]
     assert opcodes(call("mul", X, power(Y, -4))) == [Opcode.MUL, Opcode.MUL, Opcode.DIV]
     assert opcodes(call("add", call("sin", X), call("sin", X))) == [Opcode.SIN, Opcode.ADD]

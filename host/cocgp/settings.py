@@ -86,6 +86,11 @@ class Settings:
             if value is not None or field.default is not None:
                 _check(field.name, value)
 
+    @property
+    def seconds(self) -> float | None:
+        """The time limit in force."""
+        return self.time or (None if self.generations else DEFAULT_SECONDS)
+
 
 def _check(name: str, value: object) -> None:
     if name in _CHOICES and value not in _CHOICES[name]:

@@ -59,7 +59,8 @@ def linearise_block(
     tape: Tape, work: Work, sample: Sample, start: int, free: int, soft: float
 ) -> float:
     """Fills the jacobian's rows and after them the residuals, all weighted, and gives the block's
-    loss. Absolute loss is reweighted least squares, which treats residuals under `soft` alike."""
+    loss. Absolute loss is reweighted least squares, which treats residuals under `soft` alike.
+    A negative count of `free` constants skips the derivatives."""
     forward(tape, work, sample.columns, start)
     last, loss = (len(tape) - 1) * BLOCK, like(load(sample.y, 0), 0.0)
     for r in range(0, BLOCK, DOUBLES):
@@ -71,8 +72,8 @@ def linearise_block(
         else:
             loss = multiply_add(residual * scale, residual * scale, loss)
         store(work.slopes, last + r, scale)
-        store(work.jacobian, free * BLOCK + r, residual * scale)
-    if free:
+        store(work.jacobian, max(free, 0) * BLOCK + r, residual * scale)
+    if free >= 0:
         backward(tape, work, free)
     return total(loss)
 
@@ -81,7 +82,7 @@ def linearise_block(
 def first_soft(tape: Tape, work: Work, sample: Sample) -> float:
     """Absolute loss's `soft`, from the first block's residuals."""
     loss = (
-        linearise_block(tape, work, sample, np.int64(0), np.int64(0), 1.0)
+        linearise_block(tape, work, sample, np.int64(0), np.int64(-1), 1.0)
         if sample.absolute
         else 0.0
     )
@@ -144,7 +145,7 @@ def fit(tape: Tape, sample: Sample, rows: int, steps: int, goal: float) -> tuple
             for j in range(free + 4):
                 trial[i, j] = 0
         for start in range(0, rows, BLOCK):
-            loss += linearise_block(tape, work, sample, start, free, soft)
+            loss += linearise_block(tape, work, sample, start, free if free else -1, soft)
             _add_gram(work.jacobian, free + 1, trial)
         mean = loss / rows
         reached = math.log((mean * mean if sample.absolute else mean) + sample.floor)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cocgp.settings import DEFAULT_SECONDS, Settings
+from cocgp.settings import Settings
 from cocgp_hdl.errors import InputError
 from cocgp_hdl.number import Format
 
@@ -32,8 +32,8 @@ def fit(
 ) -> "Result":
     """Searches for a formula of X's columns that gives y.
 
-    `progress` sees the result so far a few times a second. `resume` takes a result's checkpoint;
-    with `warm`, the budget counts afresh and the rows may differ. `device` stands in for the one
+    `progress` sees the result so far a few times a second. `resume` takes a result's `checkpoint`;
+    or with `warm` its `warm_state`, and then the budget counts afresh and the rows may differ. `device` stands in for the one
     that the settings name, and is closed at the end. Ctrl-C, or a device's failure, gives the best
     so far with `stopped` set.
     """
@@ -45,13 +45,11 @@ def fit(
     from cocgp.search.published import Published
 
     settings = settings or Settings()
-    seconds = settings.time or (None if settings.generations else DEFAULT_SECONDS)
     with device or _open(settings) as opened, np.errstate(all="ignore"):
-        clock = Clock(seconds)
+        clock = Clock(settings.seconds)
         data = Data.checked(X, y, weights, settings)
         features = features or [f"x{index}" for index in range(data.X.shape[1])]
-        if len(set(features)) != len(features) or len(features) != data.X.shape[1]:
-            raise InputError("each column needs a name of its own")
+        data.check_columns(features, target)
         with clock.running():
             method = (Auto if settings.preset == "auto" else Published)(data, opened, clock)
             loop = Loop(method, features, target)
@@ -70,4 +68,8 @@ def _open(settings: Settings) -> "Device":
         )
     lanes = settings.lanes or (AUTO_CPU_LANES if on_cpu and settings.preset == "auto" else None)
     format = Format.parse(settings.format) if settings.format else None
+    if settings.scheduler:
+        from cocgp.search.remote import Remote
+
+        return Remote(settings, lanes, format)
     return open_device(settings.device, lanes, format, settings.jobs)

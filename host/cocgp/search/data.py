@@ -1,6 +1,7 @@
 """The table that a search fits, and how formulas score on it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,8 +36,6 @@ class Data:
             raise InputError("X needs the shape (rows, features), and y one value for each row")
         if X.shape[1] > MAX_FEATURES:
             raise InputError(f"a table may have at most {MAX_FEATURES} features, not {X.shape[1]}")
-        if not all(max(part.max(), -part.min()) <= MAX_MAGNITUDE for part in (X, y)):
-            raise InputError(f"every value must be finite, and at most {MAX_MAGNITUDE:g} in size")
         if weights is not None:
             weights = np.asarray(weights, dtype=np.float64)
             if weights.shape != y.shape or not (weights.min() >= 0 < weights.max() < math.inf):
@@ -45,6 +44,15 @@ class Data:
                 X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
             weights = weights / weights.max()
         return cls(X, y, weights, _loss(settings), settings)
+
+    def check_columns(self, features: Sequence[str], target: str) -> None:
+        if len(set(features)) != len(features) or len(features) != self.X.shape[1]:
+            raise InputError("each feature needs a name of its own")
+        for name, (low, high) in zip([*features, target], self.ranges, strict=True):
+            if not -MAX_MAGNITUDE <= low <= high <= MAX_MAGNITUDE:
+                raise InputError(
+                    f"{name!r} has a value that isn't a number within ±{MAX_MAGNITUDE:g}"
+                )
 
     @cached_property
     def spread(self) -> float:

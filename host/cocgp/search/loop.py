@@ -15,7 +15,7 @@ from cocgp_hdl.errors import DeviceError, InputError
 
 EPOCHS_IN_A_ROUND = 64
 PROGRESS_SECONDS = 0.25
-PROGRESS_SHARE = 0.03  # of the search's time, at most
+PROGRESS_SHARE = 0.05  # of the search's time, at most
 MAX_TRACE = 1024
 SAMPLE_ROWS = 256
 
@@ -86,7 +86,9 @@ class Loop:
             if progress and (before := self._clock.seconds) >= self._next_progress:
                 progress(self._result(final=False))
                 now = self._clock.seconds
-                self._next_progress = now + max(PROGRESS_SECONDS, (now - before) / PROGRESS_SHARE)
+                # The first call pays for imports, so it says little about the next.
+                cost = now - before if self._next_progress > PROGRESS_SECONDS else 0
+                self._next_progress = now + max(PROGRESS_SECONDS, cost / PROGRESS_SHARE)
         self._counters.rounds += 1
         self._save()
 
@@ -149,4 +151,5 @@ class Loop:
             predictor_rows=tuple(method.predictor_rows.tolist()),
             checkpoint=self._checkpoint,
             stopped=stopped,
+            warm_state=self.state() if final else None,
         )

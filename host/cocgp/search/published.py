@@ -214,7 +214,7 @@ class Published(Method):
         if not math.isfinite(residuals.sum()):
             return
         error, size = self._results(residuals).sum() / len(residuals), len(active)
-        if size not in self._best or crowds(size, error, size, self._best[size][0]):
+        if size not in self._best or not crowds(size, self._best[size][0], size, error):
             self._best[size] = error, program
             self.best_error = min(self.best_error, error * self._error_unit)
         if not self.solved and self._solves(program, residuals):
@@ -222,7 +222,7 @@ class Published(Method):
 
     def _solves(self, program: Program, residuals: Floats) -> bool:
         if not self.settings.tolerance:
-            exact = np.abs(residuals).max() <= 1e-6 * np.ptp(self._values)
+            exact = np.abs(residuals).max() <= 1e-4 * np.ptp(self._values)
             formula = self._formula(program) if exact else None
             passed = formula is not None and formula.r2 > 1 - 1e-12
         elif self.data.within_tolerance(residuals * self._units[-1]):

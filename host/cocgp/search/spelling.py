@@ -22,7 +22,8 @@ class _Part(NamedTuple):
 def spell(
     grid: Grid, program: Program, columns: NDArray[np.float64], units: list[float], bound: float
 ) -> tuple[Expression, Expression] | None:
-    """The formula in the table's units, and the graph as searched; None if it is too large.
+    """The formula in the table's units, and the graph as searched; None if it is too large, or
+    has one guard in another's test, which SymPy can't keep finite.
 
     `columns` were divided by `units`, whose last is the target's. Values saturate at `bound`.
     """
@@ -41,7 +42,9 @@ def spell(
         printed, values = _protected(name, args)
         if np.max(np.abs(values)) > bound:
             printed, values = Expression("clip", (printed,), bound), np.clip(values, -bound, bound)
-        if np.ndim(values) == 0 or values.min() == values.max() == 0:
+        if name in ("add", "sub") and np.all(np.abs(values) <= 1e-13 * np.abs(args[0].values)):
+            values = np.float64(0)  # SymPy cancels what only rounding keeps apart
+        if np.ndim(values) == 0 or not values.any():
             if not np.isfinite(values).all():
                 return None
             printed, nodes = number(np.max(values)), 1
@@ -49,7 +52,11 @@ def spell(
     searched = parts[output].searched
     if any(count > MAX_NODES for count, _ in enumerate(searched.walk())):
         return None
-    return _scaled(parts[output].printed, units[-1]), searched
+    printed = parts[output].printed
+    guards = (node for node in printed.walk() if node.op == "unless_zero")
+    if any(inner.op == "unless_zero" for guard in guards for inner in guard.args[0].walk()):
+        return None
+    return _scaled(printed, units[-1]), searched
 
 
 def _scaled(expression: Expression, factor: float) -> Expression:

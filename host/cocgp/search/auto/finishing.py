@@ -1,6 +1,7 @@
 """Turns a front's entries into printed formulas: refitted, rounded and scored on every row."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from cocgp.fitting.least_squares import Sample, fit
 from cocgp.fitting.tape import FREE, RESTING, STATE, VALUE, to_sum
-from cocgp.formula.numbers import nearest_simple
+from cocgp.formula.numbers import nearest_simple, simple_form
 from cocgp.formula.printed import node_count
 from cocgp.formula.terms import Sum
 from cocgp.model import Formula
@@ -71,17 +72,19 @@ class Finisher:
         space, tape = self._space, entry.tape.copy()
         sample = self._large_sample if polish else space.sample
         cost, _ = fit(tape, sample, sample.size, 8 if polish else 0, math.inf)
-        places = np.flatnonzero(tape[:, STATE] == FREE).tolist()
-        for rounding in (
-            (nearest_simple, _twelve_digits) if space.is_exact(entry) else (nearest_simple,)
-        ):
-            for place in places:
+        exact = space.is_exact(entry)
+        places = np.flatnonzero(tape[:, STATE] == FREE).tolist() if entry.form.terms else []
+        for rounding in (nearest_simple, *map(_digits, (3, 6, 12))) if exact else (_familiar,):
+            for place in places if polish or sample.size < 1000 else ():
                 value, simple = tape[place, VALUE], rounding(tape[place, VALUE])
-                near = abs(simple - value) <= NEARLY * min(abs(value), 1)
-                if tape[place, STATE] == FREE and near and (polish or sample.size < 1000):
+                if tape[place, STATE] == FREE and abs(simple - value) <= NEARLY * min(
+                    abs(value), 1
+                ):
                     trial = tape.copy()
                     trial[place, VALUE], trial[place, STATE] = simple, RESTING
-                    allowed = max(cost + 1 / sample.size, math.log(1.5 * sample.floor))
+                    allowed = max(
+                        cost + (4 if exact else 2) / sample.size, math.log(1.5 * sample.floor)
+                    )
                     if fit(trial, sample, sample.size, 3, allowed)[0] <= allowed:
                         tape = trial
         return to_sum(tape, space.atoms)
@@ -92,5 +95,13 @@ class Finisher:
         return [chosen, *(entry for entry in entries[::step] if entry is not chosen)]
 
 
-def _twelve_digits(value: float) -> float:
-    return float(f"{value:.12g}")
+def _familiar(value: float) -> float:
+    """Noise can't tell 7/8 or 3/(8π) from their neighbours, so offer only the plainest values."""
+    simple = nearest_simple(value)
+    numerator, denominator, pi_power = simple_form(simple) or (0, 1, 0)
+    plain = abs(numerator) * denominator <= 4 and pi_power >= 0
+    return simple if plain or simple * 2 % 1 == 0 else math.inf
+
+
+def _digits(count: int) -> Callable[[float], float]:
+    return lambda value: float(f"{value:.{count}g}")

@@ -14,7 +14,9 @@ class Entry(NamedTuple):
     tape: Tape
     size: int
     cost: float  # the log of the mean squared error, or of the squared mean absolute error
-    merit: float  # the cost, plus what its fitted constants would gain on noise alone
+    merit: (
+        float  # the cost, plus what its choice of constants and columns would gain on noise alone
+    )
 
 
 class Front:
@@ -38,10 +40,10 @@ class Front:
             [entry.merit for entry in self.niches.values() if entry.size <= size] or [np.inf]
         )
 
-    def best(self, price: float) -> Entry:
-        """The best entry within reach when each node costs `price`."""
+    def best(self, price: float, floor: float = -np.inf) -> Entry:
+        """The best entry within reach when each node costs `price`, and merit ends at `floor`."""
         entries = [entry for entry in self.niches.values() if entry.size <= self.reach]
-        return min(entries, key=lambda entry: entry.merit + price * entry.size)
+        return min(entries, key=lambda entry: max(entry.merit, floor) + price * entry.size)
 
     def undominated(self) -> list[Entry]:
         entries: list[Entry] = []

@@ -32,8 +32,9 @@ LINEAGES = T("lineages", 2)
 PATIENCE = T("patience", 12)  # tasks without headway after which a lineage starts again
 HEADWAY = 0.2
 LINK_TEAMS = 4  # new targets that a board's link can carry in an epoch
-LINK_WORK = 3_000_000
+LINK_WORK = 4_000_000
 BARE_COLUMNS = 16
+CLOSE = 2e-6  # of the target's spread: an approximation is not made longer to do better
 
 
 class Auto(Method):
@@ -57,6 +58,7 @@ class Auto(Method):
         self._main = Front([self._constant])
         self._lineages = [Front([self._constant], 24) for _ in range(LINEAGES)]
         self._chosen = self._constant
+        self._close = self._constant.cost + 2 * math.log(CLOSE)
         self.exhausted = not len(space.varying) or space.size < 3
         if not self.exhausted and data.spread:
             for tape in self._breeder.seeds(self.rng):
@@ -136,7 +138,7 @@ class Auto(Method):
     def _assign(self, team: Team) -> Assignment:
         rng, self._tasks = self.rng, self._tasks + 1
         # Once the table is fitted closely, what is left to find is a shorter formula.
-        close = self._chosen.cost < self._constant.cost + math.log(T("close", 1e-11))
+        close = self._chosen.cost < self._close + 1
         share = T("mainclose", 0.15) if close else T("main", 0.5)
         front = self._main if rng.random() < share else self._lineage()
         base = self._base(front)
@@ -208,7 +210,7 @@ class Auto(Method):
         """Chooses from the front, and checks on every row whether the search may stop."""
         space, main = self.space, self._main
         best = main.best(0.0)
-        self._chosen = main.best(self._breeder.least_price)
+        self._chosen = main.best(self._breeder.least_price, self._close)
         self.best_error = math.exp(self._chosen.cost / 2)
         if best is self._checked:
             return
@@ -218,7 +220,8 @@ class Auto(Method):
             if space.is_exact(best):
                 best = self._breeder.simplest(best, [main], self.rng)
             formula = self._finisher.formula(best)
-            if formula and (formula.r2 > 1 - 1e-12 or space.data.accepts(formula.expression)):
+            exact = formula and formula.error <= 2 * space.exact_error
+            if formula and (exact or space.data.accepts(formula.expression)):
                 self._chosen, self.solved = best, True
 
     def _hits(self, entry: Entry) -> bool:

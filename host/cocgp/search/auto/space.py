@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from cocgp.fitting.least_squares import Sample, fit
 from cocgp.fitting.poles import is_bounded
-from cocgp.fitting.tape import FREE, STATE, Tape, to_sum, to_tape
+from cocgp.fitting.tape import COLUMN, FREE, OP, STATE, Tape, to_sum, to_tape
 from cocgp.formula import scores, terms
+from cocgp.formula.balance import balanced
 from cocgp.formula.circuit import lower
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
@@ -18,12 +20,15 @@ from cocgp.model import Scale
 from cocgp.search.auto.front import Entry
 from cocgp.search.auto.vocabulary import Vocabulary
 from cocgp.search.data import Data
+from cocgp.tune import T
 from cocgp_hdl.number import Format
 
 MAX_SIZE = 100
 SAMPLE_ROWS = 4096
+BALANCE_ROWS = 256
 SAMPLE_CELLS = 10_000_000
 EXACT = 1e-9  # of the target's spread
+MAX_ROUNDING = 2e-5  # likewise
 FAR_FROM_ZERO = 100  # a column this many spans from zero is shifted, to keep fits well conditioned
 
 # What algebra raises for a formula that is nowhere defined, and lowering for one that doesn't fit
@@ -48,8 +53,10 @@ class Space:
         self.positive = self.varying[self.ranges[self.varying, 0] > 0]
         self.rows, self.sample = self.draw(min(SAMPLE_ROWS, SAMPLE_CELLS // len(inputs)))
         self.size = self.sample.size
-        self._noise = max((EXACT * data.spread) ** 2, 2 * self.sample.floor)
-        self._exact_cost = math.log(self._noise + self.sample.floor)
+        rounding = min(_rounding(data.y[self.rows[:64]]), MAX_ROUNDING * data.spread)
+        self.exact_error = max(EXACT * data.spread, rounding, math.sqrt(3 * self.sample.floor))
+        self._exact_cost = 2 * math.log(self.exact_error)
+        self._choice = T("choice", 0.5) * math.log(max(len(self.varying), 1))
         self._shifted = bool(self.shifts.any())
 
     def draw(self, count: int) -> tuple[np.ndarray, Sample]:
@@ -72,7 +79,8 @@ class Space:
         if size > self.max_size or (form.terms and 3 * constants > 2 * (self.size - 1)):
             return None
         cost, _ = fit(tape, self.sample, self.size, 0, 0.0)
-        optimism = 2 * constants / max(self.size - constants - 1, 1)
+        fitted = constants + self._choice * int(np.count_nonzero(tape[:, OP] == COLUMN))
+        optimism = 2 * fitted / max(self.size - fitted - 1, 1)
         entry = Entry(form, tape, size, cost, max(cost, self._exact_cost) + optimism)
         if not math.isfinite(cost) or (wanted and not wanted(size, entry.merit)):
             return None
@@ -98,9 +106,13 @@ class Space:
             form, lambda i: terms.of_atom(self.atoms[i], 1, self.scales[i].unit)
         )
         target = self.scales[-1]
-        return to_expression(
-            terms.scale(terms.add(scaled, terms.ONE, -target.shift), 1 / target.unit)
-        )
+        scaled = terms.scale(terms.add(scaled, terms.ONE, -target.shift), 1 / target.unit)
+        return balanced(scaled, self._scaled[:, :BALANCE_ROWS])
+
+    @cached_property
+    def _scaled(self) -> np.ndarray:
+        units = np.array([[scale.unit] for scale in self.scales[:-1]])
+        return self.sample.columns[:, : self.size] / units
 
     def _unshifted(self, index: int) -> Sum:
         shift = self.scales[index].shift
@@ -114,9 +126,8 @@ class Space:
         if self._shifted:
             outputs.append(evaluate(printed, data.X[self.rows]))
         if self.format:
-            units = np.array([[scale.unit] for scale in self.scales[:-1]])
             circuit = lower(self.searched(entry.form), self.format)
-            values, saturated = circuit.run(self.sample.columns[:, : self.size] / units)
+            values, saturated = circuit.run(self._scaled)
             if saturated:
                 raise ArithmeticError("saturated")
             outputs.append(values * target.unit + target.shift)
@@ -125,6 +136,16 @@ class Space:
         if not math.isfinite(sum(errors)):
             raise ArithmeticError("undefined")
         return math.log(max(errors) ** 2 + self.sample.floor)
+
+
+def _rounding(y: np.ndarray) -> float:
+    """The error to expect of an exact law if its table was saved with fewer digits than it has."""
+    size, values = scores.root_mean_square(y), y.tolist()
+    if (y == y.astype(np.float32)).all() and (y != y.astype(np.float16)).any():
+        return 2e-7 * size
+    needed = (n for n in range(5, 12) if all(float(f"{v:.{n}g}") == v for v in values))
+    digits = next(needed, None)
+    return 0.0 if digits in (None, 5) else 5 * size * 0.1**digits
 
 
 def _scale(low: float, high: float) -> Scale:

@@ -30,22 +30,25 @@ class Task(NamedTuple):
     site: Site
     weight: Floats  # how the formula responds to the part, at each row
     basis: Floats  # orthonormal: the weight and the constants' effects, and last the residuals
+    natural: Floats  # what a part with no constants would be, to first order, for a perfect fit
 
     @classmethod
     def of(cls, space: Space, front: Front, base: Entry, site: Site) -> "Task":
         rows = min(len(space.sample.y), TASK_ROWS)
         jacobian, (slope, value) = views.linearise(base.tape, space.sample, rows, site.place)
         weight = slope if site.root is None else slope * value
-        if site.root not in (None, 1):
+        natural = np.divide(jacobian[-1], weight, out=np.zeros(rows), where=weight != 0)
+        if not base.form.terms and site.root is None:
+            natural += value
+        elif site.root is not None and natural.min() > -0.95 and natural.max() < 20:
             # Undoing the root makes the graft's effect exactly linear, however large it is.
-            ratio = 1 + np.divide(jacobian[-1], weight, out=np.zeros(rows), where=weight != 0)
-            if ratio.min() > 0.05 and ratio.max() < 20:
-                jacobian[-1] = weight * (ratio**site.root - 1 if site.root else np.log(ratio))
+            natural = (1 + natural) ** site.root if site.root else np.log1p(natural)
+            jacobian[-1] = weight * natural
         basis = np.concatenate([weight[None], jacobian])
         orthonormalise(basis)
         weight = weight / (np.abs(weight).max() or 1)
         weight.flags.writeable = basis.flags.writeable = False
-        return cls(front, base, site, weight, basis)
+        return cls(front, base, site, weight, basis, natural)
 
 
 class Parts:

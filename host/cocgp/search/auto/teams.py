@@ -44,7 +44,8 @@ class Team:
     def assign(self, task: Task, subset: Indices, rng: np.random.Generator) -> Assignment:
         settings, device = self._space.data.settings, self._device
         columns = None
-        if self.projects or not self._inputs:
+        # On average, new inputs cost a slow link half a column for each task.
+        if self.projects or rng.random() * len(self._inputs) < 0.5:
             self._inputs, columns = self._choose_inputs(task, rng)
         grid = self._grid(len(self._inputs))
         offspring, mutations = settings.offspring or OFFSPRING, settings.mutations or MUTATIONS
@@ -123,9 +124,18 @@ class Team:
         return inputs, columns
 
     def _plain_target(self, task: Task, rng: np.random.Generator) -> Floats:
-        """What the part itself should be, for a device that can neither weigh nor scale it."""
+        """What the part itself should be, for a device that can neither weigh nor scale it. A law's
+        parts tend to have their natural size, and a correction's could have any."""
         weight, residual = task.weight[: self.pool], task.basis[-1, : self.pool]
+        natural, format = task.natural[: self.pool], self._device.limits.format
+        assert format
+        if (
+            rng.random() < T("natural", 0.5)
+            and 0.1 < np.abs(natural).max() < format.highest / format.one
+        ):
+            return natural
         wanted = np.nan_to_num(residual * weight / (weight**2 + 0.1 * np.mean(weight**2)))
         wanted -= np.median(wanted)
-        size = np.abs(wanted).mean() or 1
-        return np.clip(wanted / size, -7, 7) * rng.choice([-1, 1]) * rng.uniform(0.3, 1)
+        return (
+            np.clip(wanted / (wanted.std() or 1), -7, 7) * rng.choice([-1, 1]) * rng.uniform(0.4, 2)
+        )

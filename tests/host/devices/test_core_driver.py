@@ -1,0 +1,171 @@
+"""The simulated core, through the driver that a board uses, equals the golden model."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scenarios import plain, random_program, transcript
+
+from cocgp.cgp.genome import Grid, Program
+from cocgp.devices import Epoch, Loss, Rules, Target
+from cocgp.devices.core import Core
+from cocgp.devices.software import Model
+from cocgp_hdl.commands import MAX_GENERATION_MUTATIONS
+from cocgp_hdl.config import CoreConfig
+from cocgp_hdl.errors import InputError
+from cocgp_hdl.number import Format
+from cocgp_sim import SimulatedCore
+
+GRID = Grid(inputs=2, constants=1)
+COLUMNS = np.random.default_rng(0).uniform(-2, 2, (2, 256))
+VALUES = COLUMNS[0] * COLUMNS[1] + np.cos(COLUMNS[0])
+PARENT = Program(GRID.random_genes(np.random.default_rng(0)), (0.5,))
+
+
+def simulated(lanes=1, **wanted):
+    return Core(SimulatedCore(CoreConfig(lanes), clocks_per_byte=4), **wanted)
+
+
+def loaded(device, rules=None, rows=64):
+    device.set_rules(rules or Rules(GRID))
+    device.load_inputs(COLUMNS)
+    device.load_target(Target(VALUES))
+    device.push_subset(np.arange(rows))
+    device.set_parent(PARENT)
+    return device
+
+
+def agreed_report(rules, epoch, rows=64):
+    (core,), (model,) = (
+        loaded(device, rules, rows).run_epoch(epoch)
+        for device in (simulated(), Model(CoreConfig()))
+    )
+    assert plain(core) == plain(model)
+    return core
+
+
+@pytest.mark.parametrize(("lanes", "seeds"), [(1, range(30)), (2, range(30, 42))])
+def test_random_work_equals_the_model(lanes, seeds):
+    with simulated(lanes) as core:
+        for seed in seeds:
+            assert transcript(core, seed) == transcript(Model(core.config), seed), seed
+
+
+def test_some_of_the_lanes_equal_a_smaller_core():
+    core = Core(SimulatedCore(CoreConfig(2), clocks_per_byte=4), lanes=1)
+    assert transcript(core, 0) == transcript(Model(CoreConfig(1)), 0)
+
+
+@pytest.mark.parametrize("loss", [Loss.HITS, Loss.ABSOLUTE])
+@pytest.mark.parametrize("levels_back", [None, 2])
+def test_a_long_epoch_over_many_tiles_improves_as_in_the_model(loss, levels_back):
+    grid = replace(GRID, levels_back=levels_back)
+    rules = Rules(grid, loss=loss, tolerance=0.5, max_active=10)
+    parent = Program(np.zeros_like(PARENT.genes), (0.5,))
+    reports = []
+    for device in simulated(), Model(CoreConfig()):
+        loaded(device, rows=200).set_rules(rules)
+        device.set_parent(parent)
+        reports += device.run_epoch(Epoch(1, 40))
+    assert plain(reports[0]) == plain(reports[1])
+    assert reports[0].generations == 40 and reports[0].score < device.score([parent])[0]
+
+
+def test_work_ends_an_epoch_at_the_first_generation_that_reaches_it():
+    ten = agreed_report(Rules(GRID), Epoch(1, 10))
+    assert agreed_report(Rules(GRID), Epoch(1, 100, ten.node_evaluations)).generations == 10
+    assert agreed_report(Rules(GRID), Epoch(1, 100, ten.node_evaluations + 1)).generations > 10
+
+
+def test_a_goal_ends_an_epoch_when_it_is_met_exactly():
+    score = agreed_report(Rules(GRID), Epoch(1, 20)).score
+    assert agreed_report(Rules(GRID, goal=score), Epoch(1, 40)).generations <= 20
+    assert agreed_report(Rules(GRID, goal=score - 1e-6), Epoch(1, 21)).generations == 21
+    assert agreed_report(Rules(GRID, goal=1e30), Epoch(1, 40)).generations == 1
+    assert agreed_report(Rules(GRID, goal=-1.0), Epoch(1, 3)).generations == 3
+
+
+@pytest.mark.parametrize("mutations", [1, 125])
+def test_the_largest_generations_fit(mutations):
+    rules = Rules(GRID, MAX_GENERATION_MUTATIONS // mutations, mutations)
+    assert agreed_report(rules, Epoch(1, 4), rows=1).generations == 4
+
+
+def test_the_largest_score_is_exact():
+    grid, format = Grid(inputs=1, functions=("add",)), Format()
+    chain = Program((grid.choices - 1).astype(np.int16))
+    core = simulated()
+    core.set_rules(Rules(grid, node_cost=1e9))
+    core.load_inputs(np.full((1, 256), 1e9))
+    core.load_target(Target(np.full(256, -1e9)))
+    core.push_subset(np.arange(256))
+    raw = 256 * (format.highest - format.lowest) + 32 * format.highest
+    assert core.score([chain]) == [raw / format.one]
+
+
+def test_programs_are_scored_on_more_rows_than_the_pool_holds():
+    rng = np.random.default_rng(1)
+    columns, values = rng.uniform(-2, 2, (2, 600)), rng.normal(size=600)
+    programs = [random_program(rng, GRID, Format()) for _ in range(4)]
+    core, model = (
+        loaded(device).score_rows(programs, columns, values).tolist()
+        for device in (simulated(), Model(CoreConfig()))
+    )
+    assert core == model
+
+
+def test_what_a_lane_holds_is_not_sent_again():
+    core, written = loaded(simulated()), []
+    core.run_epoch(Epoch(1, 1))
+    write = core.pipe.write
+    core.pipe.write = lambda data: (written.append(data), write(data))
+    loaded(core).run_epoch(Epoch(1, 1))
+    assert len(b"".join(written)) < 2 * len(PARENT.genes)
+
+
+def test_lanes_keep_busy_through_epochs_in_flight_on_a_slow_link():
+    core = loaded(Core(SimulatedCore(CoreConfig(), latency=0.002)), rows=128)
+    core.run_epoch(Epoch(0, 1))
+    start = core.cycles
+    for seed in range(6):
+        core.start_epoch(Epoch(seed, 10_000, work=400_000))
+    work = sum(core.finish_epoch()[0].node_evaluations for _ in range(6))
+    assert work / (core.cycles - start) > 0.75
+
+
+@pytest.mark.parametrize(
+    ("misuse", "message"),
+    [
+        (lambda core: core.set_rules(Rules(GRID, offspring=200)), "offspring × mutations"),
+        (lambda core: core.set_rules(Rules(GRID, 1, mutations=128)), "1 to 127 mutations"),
+        (lambda core: core.set_rules(Rules(GRID, node_cost=-1)), "negative"),
+        (lambda core: core.set_rules(Rules(Grid(1, functions=("add", "add")))), "only once"),
+        (lambda core: core.set_rules(Rules(Grid(1, functions=("tanh",)))), "lacks the function"),
+        (lambda core: core.set_rules(Rules(Grid(1, columns=33))), "at most 32 nodes"),
+        (lambda core: core.load_inputs(np.zeros((2, 257))), "at most 256 rows"),
+        (lambda core: core.push_subset(np.arange(0)), "at least one row"),
+        (lambda core: core.set_parent(Program(PARENT.genes + 40, (0.5,))), "don't fit"),
+        (lambda core: core.start_epoch(Epoch(1, 2**16)), "generations"),
+        (lambda core: core.finish_epoch(), "no epoch"),
+    ],
+)
+def test_a_refused_call_leaves_the_core_usable(misuse, message):
+    core = loaded(simulated())
+    with pytest.raises(InputError, match=message):
+        misuse(core)
+    (report,) = core.run_epoch(Epoch(1, 2))
+    assert plain(report) == plain(loaded(Model(CoreConfig())).run_epoch(Epoch(1, 2))[0])
+
+
+def test_an_epoch_on_rows_that_were_never_loaded_is_refused():
+    core = loaded(simulated())
+    core.load_target(Target(VALUES[:10]))
+    with pytest.raises(InputError, match="at each row"):
+        core.start_epoch(Epoch(1, 1))
+
+
+def test_asking_for_another_core_is_refused():
+    with pytest.raises(InputError, match=r"computes in Q16\.16, not Q8\.8"):
+        simulated(format=Format(8, 8))
+    with pytest.raises(InputError, match="at most 1 lanes, not 2"):
+        Core(SimulatedCore(CoreConfig(1)), lanes=2)

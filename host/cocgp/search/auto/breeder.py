@@ -87,13 +87,12 @@ class Breeder:
                 tape = grafts.widen(tape, grafts.pick(adds, rng) - 1, columns)
             if rng.random() < T("raise", 0.3):
                 tape = grafts.raised(tape)
-        return self.loosened(tape)
+        return self.loosened(tape, rng)
 
-    def loosened(self, tape: Tape, _: object = None) -> Tape:
-        tape, sample = grafts.loosened(tape), self.space.sample
-        views.use_signs(
-            tape, sample.columns, min(sample.size, 512), self.space.vocabulary.real_powers
-        )
+    def loosened(self, tape: Tape, rng: np.random.Generator) -> Tape:
+        sample, vocabulary = self.space.sample, self.space.vocabulary
+        tape = grafts.loosened(tape, vocabulary.real_powers and rng.random() < T("unsign", 0.25))
+        views.use_signs(tape, sample.columns, min(sample.size, 512), vocabulary.real_powers)
         return tape
 
     def rows_for(self, tape: Tape, gain: float) -> int:

@@ -44,7 +44,7 @@ def insert(tape: Tape, place: int, *pieces: Tape | Sequence[Row]) -> Tape:
 
 def choose_site(tape: Tape, roots: Sequence[int], rng: np.random.Generator) -> Site:
     last, draw = len(tape) - 1, rng.random()
-    if draw < 0.3:
+    if draw < (0.3 if last else 0.6):
         return Site(last)
     if draw < 0.45 or last == 0:
         return Site(last, pick(roots, rng))
@@ -80,7 +80,13 @@ def raised(tape: Tape) -> Tape:
     return np.concatenate([[(NUMBER, 0, FREE)], tape, [(POWER, 1, FREE), (ADD, 1, RESTING)]])
 
 
-def loosened(tape: Tape) -> Tape:
+def loosened(tape: Tape, unsign: bool) -> Tape:
+    """Frees the resting constants. With `unsign`, even powers get an `abs` so that theirs can move."""
+    if unsign:
+        even = np.flatnonzero(
+            (tape[:, OP] == POWER) & (tape[:, VALUE] % 2 == 0) & (tape[:, VALUE] > 0)
+        )
+        tape = np.insert(tape, even, (ABS, 0, FIXED), axis=0)
     tape = tape.copy()
     tape[tape[:, STATE] == RESTING, STATE] = FREE
     return tape

@@ -176,6 +176,8 @@ class Auto(Method):
         random = program_tapes(grid, [stranger] if self._tasks % 16 < 4 else [], inputs)
         columns = rng.permutation(space.varying)[:BARE_COLUMNS].tolist()
         donors = [*evolved, *random, np.array([(COLUMN, column, FIXED) for column in columns])]
+        if not team.projects:
+            donors += program_tapes(grid, team.idle_parts(grid, programs[0]), inputs)
         if rng.random() < T("cross", 0.3):
             donors.append(
                 self._base(self._main if front is not self._main else self._lineages[0]).tape

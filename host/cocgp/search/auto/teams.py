@@ -75,13 +75,19 @@ class Team:
         genes[-1] = grid.terminals + min(grid.nodes, MAX_ACTIVE) - 1
         return genes
 
+    def idle_parts(self, grid: Grid, program: Program) -> list[Program]:
+        """The genome's first nodes, each as a program. Active or not, they are small, and a device
+        that can't scale them may have passed over a good one."""
+        outputs = range(grid.terminals, grid.terminals + min(grid.nodes, T("idle", 10)))
+        return [program._replace(genes=np.append(program.genes[:-1], node)) for node in outputs]
+
     def _grid(self, inputs: int) -> Grid:
         if inputs not in self._grids:
             settings = self._space.data.settings
             constants = (
                 T("consts", 2)
                 if self.projects
-                else min(self._device.limits.constants, T("chipconsts", 6))
+                else min(self._device.limits.constants, T("chipconsts", 3))
             )
             shape = settings.columns or COLUMNS, settings.rows, settings.levels_back
             self._grids[inputs] = Grid(inputs, constants, *shape, self._functions)
@@ -102,7 +108,7 @@ class Team:
             order = rng.random(len(space.atoms))
             order[tape[tape[:, OP] == COLUMN, VALUE].astype(int)] *= most / len(chosen)
             chosen = chosen[np.argsort(order[chosen])[:most]]
-        if rng.random() < (T("centred", 0.2) if self.projects else T("chipcentred", 0.5)):
+        if rng.random() < (T("centred", 0.2) if self.projects else T("chipcentred", 0.3)):
             shifts, units = self._means[chosen], self._spreads[chosen] + 1e-300
         else:
             shifts, units = np.zeros(len(chosen)), np.array([space.scales[c].unit for c in chosen])

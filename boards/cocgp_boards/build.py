@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cocgp_boards import pll, toolchain
+from cocgp_boards import floorplan, pll, toolchain
 from cocgp_boards.board import Board
 from cocgp_boards.stamped import LANE, StampedCore
 from cocgp_boards.toolchain import Progress
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 NAME = "cocgp"
 AIM_MHZ = 200  # out of reach, so that nextpnr works on the slowest paths throughout
 SYNTHESIS_OPTIONS = "-nowidelut"
-ROUTING_OPTIONS = "--timing-allow-fail --report report.json"
+ROUTING_OPTIONS = "--placer-heap-timingweight 20 --timing-allow-fail --report report.json"
 
 
 class Build(NamedTuple):
@@ -45,7 +45,8 @@ def build(
     progress: Progress = lambda line: None,
 ) -> Build:
     """Fills `folder`. A design that is already routed there is not routed again."""
-    oscillator_mhz = pkgutil.resolve_name(board.platform)().default_clk_frequency / 1e6
+    platform = pkgutil.resolve_name(board.platform)()
+    oscillator_mhz = platform.default_clk_frequency / 1e6
     pll.fastest(oscillator_mhz, max_clock_mhz)  # refuses a bad limit before the long wait
 
     log.info("Generating %d lane(s) for the %s", config.lanes, board.name)
@@ -59,6 +60,7 @@ def build(
         plan.extract(folder)
         log.info("Synthesising")
         toolchain.run(synthesise, folder, progress)
+        _pin_to_floorplan(folder / f"{NAME}.json", platform.device)
         log.info("Placing and routing")
         toolchain.run(route, folder, progress)
         routed.write_text(identity)
@@ -80,6 +82,12 @@ def build(
         *(used[cell] for cell in ("TRELLIS_COMB", "TRELLIS_FF", "MULT18X18D", "DP16KD")),
         str(bitstream),
     )
+
+
+def _pin_to_floorplan(path: Path, device: str) -> None:
+    netlist = json.loads(path.read_text())
+    floorplan.pin(netlist, NAME, device)
+    path.write_text(json.dumps(netlist))
 
 
 def plan_build(board: Board, config: CoreConfig, seed: int) -> Any:

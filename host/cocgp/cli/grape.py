@@ -1,0 +1,95 @@
+"""Evolve a program with loops from examples of its inputs and outputs."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cocgp.cli import INTERRUPTED, Outcome
+from cocgp.cli.meter import meter
+from cocgp.cli.settings_options import whole_number
+from cocgp.files import check_writable, same_file, write_atomically
+from cocgp_hdl.errors import InputError
+
+if TYPE_CHECKING:
+    from cocgp.grape import Progress, Result
+
+SETTINGS = ("preset", "strategy", "evaluations", "time", "seed", "jobs", "subset")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("task", metavar="TASK", help="EXAMPLES.json, or factorial, exponentiation or sorting")
+    add("--preset", metavar="auto|paper", help="our best search (default), or the published one")
+    add("--strategy", metavar="eacp|mgg|sga|spea2", help="how to select (default: eacp)")
+    add("--evaluations", type=whole_number, metavar="N", help="programs to try (paper: 5000000)")
+    add("--time", type=float, metavar="S", help="seconds to search (auto, with no budget: 60)")
+    add("--seed", type=whole_number, default=0, metavar="N", help="for the random choices")
+    add(
+        "--jobs",
+        type=whole_number,
+        default=min(os.cpu_count() or 1, 8),
+        metavar="N",
+        help="threads for auto (default: the cores, up to 8); doesn't change the result",
+    )
+    add("--subset", metavar="coevolved|random|all", help="the examples that auto scores on")
+    add("--dot", type=Path, metavar="FILE", help="write a Graphviz drawing of the program")
+    add("--force", action="store_true", help="replace the drawing if it exists")
+
+
+def run(args: argparse.Namespace) -> Outcome:
+    from cocgp import grape
+
+    given = {name: value for name in SETTINGS if (value := getattr(args, name)) is not None}
+    settings = grape.GrapeSettings(**given)
+    if args.task in grape.PROBLEMS:
+        task = grape.PROBLEMS[args.task](settings.seed)
+    elif os.path.exists(args.task):
+        task = grape.Task(grape.read_examples(Path(args.task)))
+    else:
+        raise InputError(f"{args.task} is not a file, nor one of {', '.join(grape.PROBLEMS)}")
+    if args.dot:
+        check_writable(args.dot)
+        if same_file(args.dot, Path(args.task)):
+            raise InputError(f"the drawing would replace the examples in {args.dot}")
+        if args.dot.exists() and not args.force:
+            raise InputError(f"{args.dot} exists; add --force to replace it")
+
+    with meter() as show:
+        result = grape.synthesize(task, settings, lambda progress: show(_status(progress)))
+    if args.dot:
+        write_atomically(args.dot, grape.to_dot(result.program))
+
+    python = grape.to_python(result.program)
+    cost = f"{result.evaluations:,} evaluations in {result.search_seconds:.1f} s"
+    data = {
+        "solved": result.solved,
+        "size": result.program.size,
+        "evaluations": result.evaluations,
+        "search_seconds": result.search_seconds,
+        "python": python,
+        "fitness": result.fitness,
+        "checked": result.checked,
+        "passed_checks": result.passed_checks,
+        "seed": settings.seed,
+        "interrupted": result.interrupted,
+    }
+    text = f"# {_verdict(result)}\n# {result.program.size} nodes; {cost}.\n{python.rstrip()}"
+    return Outcome(text, data, INTERRUPTED if result.interrupted else 0)
+
+
+def _status(progress: "Progress") -> str:
+    state = "solved, now shortening" if progress.fitness >= 1 else f"fitness {progress.fitness:.4f}"
+    return f"{progress.evaluations:,} evaluations, {state}"
+
+
+def _verdict(result: "Result") -> str:
+    if not result.solved:
+        why = "Interrupted" if result.interrupted else "Not solved"
+        if result.fitness >= 1:
+            return f"{why}: this program fits, but hasn't passed examples kept from the search."
+        return f"{why}: this is the best program found, with fitness {result.fitness:.4f} of 1."
+    if result.passed_checks:
+        return f"Solved: right on every example, {result.checked} of them kept from its search."
+    unseen = "wrong on larger inputs" if result.checked else "checked on no others"
+    return f"Solved on the training examples, but {unseen}."

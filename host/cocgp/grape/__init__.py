@@ -1,0 +1,36 @@
+"""GRAPE: programs with branches and loops, evolved from examples."""
+
+from cocgp.grape.auto import search_islands
+from cocgp.grape.dot import to_dot
+from cocgp.grape.examples import Task, checked_examples, read_examples
+from cocgp.grape.paper import search_as_published
+from cocgp.grape.problems import PROBLEMS
+from cocgp.grape.python import to_python
+from cocgp.grape.result import Progress, Result, Watcher
+from cocgp.grape.settings import GrapeSettings
+
+__all__ = [
+    "PROBLEMS",
+    "GrapeSettings",
+    "Progress",
+    "Result",
+    "Task",
+    "read_examples",
+    "synthesize",
+    "to_dot",
+    "to_python",
+]
+
+
+def synthesize(
+    examples: object, settings: GrapeSettings | None = None, watch: Watcher | None = None
+) -> Result:
+    """Searches for a program that gives each example's output from its inputs.
+
+    `examples` is a `Task`, or a list of (inputs, output) pairs or of mappings with those two keys.
+    Ctrl-C ends the search with the best program so far.
+    """
+    task = examples if isinstance(examples, Task) else Task(checked_examples(examples))
+    settings = settings or GrapeSettings()
+    search = search_as_published if settings.preset == "paper" else search_islands
+    return search(task, settings, watch or (lambda progress: None))

@@ -1,0 +1,94 @@
+"""GRAPE as published: its data sets, functions and step limits."""
+
+from cocgp.grape.dataset import DataSet, Source, input_sources, kinds
+from cocgp.grape.evolution import Evolution
+from cocgp.grape.examples import Example, Task
+from cocgp.grape.fitness import Cases
+from cocgp.grape.graphs import graph_genotype
+from cocgp.grape.interruption import catching_ctrl_c
+from cocgp.grape.nodes import Op
+from cocgp.grape.program import Program
+from cocgp.grape.result import Progress, Result, Watcher
+from cocgp.grape.settings import PAPER_EVALUATIONS, UNLIMITED, GrapeSettings
+from cocgp.search.clock import Clock
+from cocgp.selection.chance import seeded
+from cocgp_hdl.errors import InputError
+
+CHECKPOINTS = 100
+COPIES = 5
+INTEGER_STEPS = 500
+LIST_STEPS = 3000
+INTEGER_FUNCTIONS = (Op.ADD, Op.SUB, Op.MUL, Op.EQUAL, Op.GREATER, Op.LESS)
+LIST_FUNCTIONS = (*INTEGER_FUNCTIONS, Op.DIV, Op.SWAP, Op.EQUAL_AT, Op.GREATER_AT, Op.LESS_AT)
+
+
+def paper_data_set(example: Example) -> DataSet:
+    """Five copies of each input, of 0 if there is a list, and of 1."""
+    numbers = (0, 1) if any(kinds(example)) else (1,)
+    sources = input_sources(example) + [Source("number", number) for number in numbers]
+    return DataSet(kinds(example), tuple(source for source in sources for _ in range(COPIES)))
+
+
+def paper_evolution(task: Task, settings: GrapeSettings) -> Evolution:
+    first = task.examples[0]
+    lists, returns_list = sum(kinds(first)), isinstance(first.output, tuple)
+    if lists > 1 or (returns_list and not lists):
+        raise InputError("the paper preset can't build a list or take several; use the auto preset")
+    functions = [*(LIST_FUNCTIONS if lists else INTEGER_FUNCTIONS)]
+    if returns_list:
+        functions += [Op.RETURN_LIST]
+    else:
+        # The paper's own functions have no way to get a number out of a list.
+        functions += [Op.RETURN, Op.GET] if lists else [Op.RETURN]
+
+    data = paper_data_set(first)
+    limits = [LIST_STEPS if lists else INTEGER_STEPS] * len(task.examples)
+    return Evolution(
+        graph_genotype(
+            functions,
+            len(data.registers),
+            float(settings.crossover),
+            settings.swap,
+            settings.mutation,
+        ),
+        settings.selection,
+        Cases.of(task.examples, data, limits),
+        seeded(settings.seed),
+        settings.population,
+        settings.children,
+    )
+
+
+def search_as_published(task: Task, settings: GrapeSettings, watch: Watcher) -> Result:
+    """One population on one thread. It is solved once a program passes the training examples."""
+    with Clock(None).running():  # which says when Numba is compiling
+        evolution = paper_evolution(task, settings)
+    pool, living = evolution.pool, slice(evolution.population)
+    budget = settings.evaluations or (UNLIMITED if settings.time else PAPER_EVALUATIONS)
+    stride = max(min(budget, PAPER_EVALUATIONS) // CHECKPOINTS, 1)
+    error, graph = 2.0, evolution.members.graphs[0]
+    solved_at, clock = None, Clock(settings.time)
+    with catching_ctrl_c() as interrupt:
+        while True:
+            if pool.errors[best := evolution.best] < error:
+                error, graph = float(pool.errors[best]), evolution.members.graphs[best].copy()
+            spent = evolution.evaluations
+            solved_at = solved_at or (spent if error < 0 else None)
+            watch(Progress(spent, 1 - error, pool.sizes[living], 1 - pool.errors[living]))
+            finished = solved_at and not settings.keep_going
+            if finished or spent >= budget or clock.expired() or interrupt.is_set():
+                break
+            evolution.advance(min(stride - spent % stride, budget - spent), min(error, 0.0))
+    seconds = clock.seconds
+
+    program = Program.of(graph, paper_data_set(task.examples[0]))
+    return Result(
+        program,
+        solved_at=solved_at,
+        fitness=1 - error,
+        checked=len(task.checks),
+        passed_checks=bool(task.checks and solved_at and program.passes(task.checks)),
+        evaluations=evolution.evaluations,
+        search_seconds=seconds,
+        interrupted=interrupt.is_set(),
+    )

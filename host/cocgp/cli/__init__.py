@@ -5,6 +5,8 @@ what is heavy inside `run`, so that `--help` stays quick.
 """
 
 import argparse
+import atexit
+import gc
 import io
 import json
 import logging
@@ -17,7 +19,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from cocgp_hdl.errors import CocgpError, InputError
 
-COMMANDS: tuple[str, ...] = ("fit", "predict", "export", "build", "selftest")
+COMMANDS: tuple[str, ...] = ("fit", "predict", "export", "grape", "reproduce", "build", "selftest")
 INTERRUPTED = 130
 
 
@@ -50,6 +52,7 @@ class _StderrHandler(logging.Handler):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # collecting Numba's and SymPy's objects at exit takes 0.3 s
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -1,0 +1,1 @@
+"""Studies: many seeded runs of several methods, kept on disk and summarised."""

@@ -1,10 +1,14 @@
 import json
 
+import numpy as np
 import pytest
 
 from cocgp.cli import main
 from cocgp.export import TARGETS, export
 from cocgp.formula.expression import call, column
+from cocgp.formula.scores import r2
+from cocgp.search import fit
+from cocgp.settings import Settings
 from cocgp.storage import save
 
 
@@ -53,3 +57,14 @@ def test_a_bad_request_gets_one_line_and_changes_nothing(options, message, model
     printed = capsys.readouterr()
     assert message in printed.err and printed.err.count("\n") == 1 and not printed.out
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("preset", ["auto", "paper"])
+def test_a_search_in_a_narrow_format_gives_c_as_good_as_its_score(preset, run_c):
+    X = np.random.default_rng(0).uniform(1, 3, (100, 2)) * [1000, 1]
+    y = X[:, 0] * np.sin(X[:, 1])
+    settings = Settings(preset, generations=3000, device="model", format="Q8.8")
+    model = fit(X, y, settings).model
+    source = export(model, "c", format=model.format)
+    assert model.formula.r2 > 0.9
+    assert r2(y, run_c(source, X)) == pytest.approx(model.formula.r2, abs=0.005)

@@ -35,11 +35,11 @@ def golden(format, opcode, a, b=None):
     return results
 
 
-def bound(format, opcode, exact):
+def bound(opcode, exact):
     """The bounds of docs/numbers.md, in LSB."""
     if opcode <= Opcode.MUL:
         return 0.5 * (opcode == Opcode.MUL)
-    return np.maximum(2, np.abs(exact) * 2.0 ** -min(18, format.width - 1))
+    return np.maximum(2, np.abs(exact) * 2.0**-18)
 
 
 @pytest.mark.parametrize("opcode", Opcode)
@@ -52,7 +52,7 @@ def test_each_function_is_within_its_bound_of_mpmath(name, opcode):
         for x, y, word in np.column_stack([a, b, golden(format, opcode, a, b)]).tolist():
             exact = function(mpmath.mpf(x) / one, mpmath.mpf(y) / one) * one
             exact = min(max(exact, format.lowest), format.highest)
-            assert abs(word - exact) <= bound(format, opcode, float(exact)), (x, y)
+            assert abs(word - exact) <= bound(opcode, float(exact)), (x, y)
 
 
 @pytest.mark.parametrize("opcode", Opcode)
@@ -63,7 +63,7 @@ def test_the_bound_holds_in_every_format(opcode):
             exact = functions(np)[opcode](format.decode(a), format.decode(b)) * format.one
         exact = exact.clip(format.lowest, format.highest)
         errors = np.abs(golden(format, opcode, a, b) - exact)
-        assert (errors <= bound(format, opcode, exact) + 1e-4).all(), format
+        assert (errors <= bound(opcode, exact) + 1e-4).all(), format
 
 
 @pytest.mark.parametrize("format", [Format(16, 16), Format(8, 8)], ids=str)

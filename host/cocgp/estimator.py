@@ -34,8 +34,8 @@ class FrontEntry(NamedTuple):
 class SymbolicRegressor(RegressorMixin, BaseEstimator):
     """Finds a short formula for each target.
 
-    A parameter left at its default takes its value from `settings`, which reaches every other field of
-    `Settings`. With neither `time_limit` nor `max_generations`, a fit takes ten seconds at most.
+    `settings` reaches every other field of `Settings`, and fills in for parameters left at their
+    defaults. With neither `time_limit` nor `max_generations`, a fit takes ten seconds at most.
     Several targets share the time limit. `callback` sees the `Result` so far a few times a second.
 
     With several targets, the fitted attributes, `sympy` and `latex` give a list, one for each.

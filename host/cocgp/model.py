@@ -54,7 +54,7 @@ class Model:
         return self.front[self.chosen]
 
     def predict(self, X: NDArray[np.float64], index: int | None = None) -> NDArray[np.float64]:
-        """The chosen formula, or the front's entry `index`, on an array of shape (rows, features)."""
+        """The chosen formula, or the front's entry `index`, on X of shape (rows, features)."""
         return evaluate(self.front[self.chosen if index is None else index].expression, X)
 
     def sympy(self, index: int | None = None) -> "sympy.Expr":

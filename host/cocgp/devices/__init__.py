@@ -10,7 +10,7 @@ __all__ = ["Device", "Epoch", "Limits", "Loss", "Report", "Rules", "Target", "op
 def open_device(
     name: str = "cpu", lanes: int | None = None, format: Format | None = None, jobs: int = 1
 ) -> Device:
-    """Opens `cpu`, `model`, `sim` or a serial port. Lanes default to one, or to all of a board's."""
+    """Opens `cpu`, `model`, `sim` or a serial port. By default one lane, or all of a board's."""
     config = CoreConfig(lanes=lanes or 1, format=format or Format())
     if name in ("cpu", "model"):
         from cocgp.devices.software import Cpu, Model

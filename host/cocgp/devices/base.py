@@ -58,7 +58,7 @@ class Target(NamedTuple):
 
 
 class Epoch(NamedTuple):
-    """A lane re-scores its parent, then runs until either limit is reached at a generation's end."""
+    """A lane re-scores its parent, then runs until a generation ends at or past either limit."""
 
     seed: int  # 32 bits; each lane derives its own generator from it
     generations: int  # 1 to MAX_GENERATIONS

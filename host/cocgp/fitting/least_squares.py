@@ -1,4 +1,4 @@
-"""Levenberg-Marquardt on a tape's free constants, and the linear view of a tape that it rests on."""
+"""Levenberg-Marquardt on a tape's free constants, and the linear view that it rests on."""
 
 import math
 from typing import NamedTuple

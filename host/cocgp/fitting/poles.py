@@ -40,9 +40,10 @@ def _sine(low: float, high: float) -> tuple[float, float]:
 @inlined
 def _unary(op: int, p: float, low: float, high: float) -> tuple[float, float]:
     """The function's range, with NaN or infinity if it is undefined somewhere."""
-    if op == SIN or op == COS:
-        phase = math.pi / 2 * (op == COS)
-        return _sine(low + phase, high + phase)
+    if op == SIN:
+        return _sine(low, high)
+    if op == COS:
+        return _sine(low + math.pi / 2, high + math.pi / 2)
     if op == EXP:
         return math.exp(low), math.exp(high)
     if op == LOG:

@@ -127,7 +127,7 @@ def _invert(lower: Floats, spread: Floats) -> None:
 def _snap(
     tape: Tape, gram: Floats, floor: float, price: float, limit: int, refused: NDArray[np.bool_]
 ) -> tuple[int, float, int]:
-    """Makes up to `limit` moves, cheapest first. Gives their count, the nodes saved and the first."""
+    """Makes up to `limit` moves, cheapest first. Gives their count, their saving and the first."""
     free = len(gram) - 1
     starts, places = np.empty(len(tape), np.int64), np.empty(len(tape), np.int64)
     totals, lower = np.empty(len(tape) + 1), np.empty((free + 1, free + 1))

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from cocgp.fitting.least_squares import Sample, first_soft, linearise_block, workspace
 from cocgp.fitting.snapping import weigh
 from cocgp.fitting.sweep import BLOCK, Floats, forward
-from cocgp.fitting.tape import ABS, FREE, OP, POWER, RESTING, STATE, VALUE, Tape
+from cocgp.fitting.tape import ABS, FIXED, FREE, OP, POWER, RESTING, STATE, Tape
 from cocgp.numerics.jit import kernel
 from cocgp.numerics.simd import DOUBLES, inlined, like, load, multiply_add, store, total
+
+SIGN_ROWS = 512
 
 
 @inlined
@@ -63,22 +65,15 @@ def outline(tape: Tape) -> tuple[NDArray[np.int64], Floats]:
     return starts, nodes
 
 
-@kernel
-def use_signs(tape: Tape, columns: Floats, rows: int, real_powers: bool) -> None:
-    """Drops each `abs` of what is never negative. A whole exponent stays free only if its base is
-    never negative and `real_powers` allows."""
-    work, negative = workspace(tape, np.int64(0)), np.zeros(len(tape), np.int64)
-    for start in range(0, rows, BLOCK):
-        forward(tape, work, columns, start)
-        for i in range(1, len(tape)):
-            if tape[i, OP] == ABS or tape[i, OP] == POWER:
-                for r in range(BLOCK):
-                    negative[i] += work.values[(i - 1) * BLOCK + r] < 0
-    for i in range(len(tape)):
-        if tape[i, OP] == ABS and not negative[i]:
-            tape[i, OP], tape[i, VALUE] = POWER, 1
-        elif tape[i, OP] == POWER and (negative[i] or not real_powers):
-            tape[i, STATE] = RESTING
+def use_signs(tape: Tape, sample: Sample, real_powers: bool) -> None:
+    """Drops each `abs` of what is never negative. An exponent stays free only if its base is never
+    negative and `real_powers` allows."""
+    places = np.flatnonzero((tape[:, OP] == ABS) | (tape[:, OP] == POWER))
+    rows = min(len(sample.y), SIGN_ROWS)
+    negative = values(tape, sample.columns, rows, places - 1).min(axis=1) < 0
+    is_abs = tape[places, OP] == ABS
+    tape[places[is_abs & ~negative]] = POWER, 1, FIXED
+    tape[places[~is_abs & (negative | (not real_powers))], STATE] = RESTING
 
 
 @inlined

@@ -33,9 +33,9 @@ def fit(
     """Searches for a formula of X's columns that gives y.
 
     `progress` sees the result so far a few times a second. `resume` takes a result's `checkpoint`;
-    or with `warm` its `warm_state`, and then the budget counts afresh and the rows may differ. `device` stands in for the one
-    that the settings name, and is closed at the end. Ctrl-C, or a device's failure, gives the best
-    so far with `stopped` set.
+    or with `warm` its `warm_state`, and then the budget counts afresh and the rows may differ.
+    `device` stands in for the one that the settings name, and is closed at the end. Ctrl-C, or a
+    device's failure, gives the best so far with `stopped` set.
     """
     # Imported here so that loading a saved result doesn't wait for Numba.
     from cocgp.search.auto import Auto

@@ -25,8 +25,8 @@ class Clock(event.Listener):
     def seconds(self) -> float:
         return self.now() - self._origin
 
-    def expired(self) -> bool:
-        return self.seconds + self.reserve >= self.limit
+    def expired(self, ahead: float = 0.0) -> bool:
+        return self.seconds + ahead + self.reserve >= self.limit
 
     @contextmanager
     def running(self) -> Iterator[None]:

@@ -39,6 +39,7 @@ class Loop:
         self._checkpoint: dict[str, Any] = {}
         self._swayed_by_budget = False
         self._trace: list[Step] = []
+        self._wait = 0.0  # for the last epoch; no more is started than there is time to wait for
         self._epochs, self._trace_period = 0, 1
         self._next_progress = PROGRESS_SECONDS
 
@@ -72,7 +73,12 @@ class Loop:
 
     def _finished(self) -> bool:
         spent = self._counters.generations >= self._budget
-        return self._method.solved or self._method.exhausted or spent or self._clock.expired()
+        return (
+            self._method.solved
+            or self._method.exhausted
+            or spent
+            or self._clock.expired(self._wait)
+        )
 
     def _round(self, progress: Callable[[Result], object] | None) -> None:
         self._method.begin_round(self._counters.rounds)
@@ -108,7 +114,9 @@ class Loop:
 
     def _finish(self) -> None:
         method, counters = self._method, self._counters
+        asked = self._clock.seconds
         reports = method.device.finish_epoch()
+        self._wait = self._clock.seconds - asked
         counters.generations += max(report.generations for report in reports)
         for report, rows in zip(reports, self._in_flight.popleft()[1], strict=True):
             counters.node_evaluations += report.node_evaluations

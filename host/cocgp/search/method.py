@@ -16,6 +16,7 @@ class Method(ABC):
     all that the rest of the search depends on."""
 
     lag: int
+    offspring: int
     scales: list[Scale]  # of each feature, and last of the target
 
     def __init__(self, data: Data, device: Device, clock: Clock) -> None:
@@ -43,10 +44,6 @@ class Method(ABC):
     @abstractmethod
     def formulas(self, final: bool) -> tuple[list[Formula], int]:
         """The front, and the index of the chosen formula. Leaves the search as it was."""
-
-    @property
-    @abstractmethod
-    def offspring(self) -> int: ...
 
     @abstractmethod
     def state(self) -> dict[str, Any]: ...

@@ -47,7 +47,7 @@ class Published(Method):
         self._all = self._subset = np.arange(rows)
         self._size = rows if self._subsets == "all" else settings.predictor_rows or PREDICTOR_ROWS
         self._rules = self._make_rules()
-        self._grid = self._rules.grid
+        self._grid, self.offspring = self._rules.grid, self._rules.offspring
         self._pooled = rows <= limits.pool_rows
         if self._size > min(limits.pool_rows, limits.subset_rows):
             raise InputError(
@@ -75,10 +75,6 @@ class Published(Method):
         self._spelled: dict[bytes, Formula | None] = {}
         self._judged: deque[object] = deque(maxlen=4 * device.lanes)
         self._load_state()
-
-    @property
-    def offspring(self) -> int:
-        return self._rules.offspring
 
     def plan(self) -> tuple[Epoch, list[int]]:
         if self._subsets != "all":

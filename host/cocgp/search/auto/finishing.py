@@ -9,54 +9,71 @@ import numpy as np
 
 from cocgp.fitting.least_squares import Sample, fit
 from cocgp.fitting.tape import FREE, RESTING, STATE, VALUE, to_sum
+from cocgp.formula.evaluate import evaluate
 from cocgp.formula.numbers import nearest_simple, simple_form
 from cocgp.formula.printed import node_count
 from cocgp.formula.terms import Sum
 from cocgp.model import Formula
 from cocgp.search.auto.front import Entry
 from cocgp.search.auto.space import UNUSABLE, Space
+from cocgp.search.clock import Clock
 
 REFIT_CELLS = 1_000_000
 NEARLY = 0.005  # only a constant this close to a simple one is tried at it
-SCORED_NODE_ROWS = 200_000_000  # a long table's front is thinned to cost about this
-SECONDS_PER_NODE_ROW = 1.5e-9
-SECONDS_PER_NODE = 1.2e-5
+SCORED_NODE_ROWS = 100_000_000  # a long table's front is thinned to cost about this
+SECONDS_PER_NODE = 2e-5  # to round and write an entry, apart from its scoring
+TIMED_ROWS = 8192
+GRACE = 0.02  # of the time limit, past which entries are left off the front
 
 
 class Finisher:
-    def __init__(self, space: Space) -> None:
-        self._space = space
-        self._finished: dict[Sum, Formula | None] = {}
+    def __init__(self, space: Space, clock: Clock) -> None:
+        self._space, self._clock = space, clock
+        self._latest: tuple[Entry, Formula | None] | None = None
 
     def seconds(self, entries: list[Entry], chosen: Entry) -> float:
-        """About how long `front` will take."""
+        """About how long `front` will take. A long table is timed on its first rows."""
+        space, X = self._space, self._space.data.X
         nodes = sum(entry.size for entry in self._thinned(entries, chosen))
-        refit = self._refit_rows * chosen.size * 10
-        return nodes * (SECONDS_PER_NODE + SECONDS_PER_NODE_ROW * len(self._space.data.y)) + (
-            SECONDS_PER_NODE_ROW * refit
-        )
+        if len(X) <= TIMED_ROWS:
+            return nodes * SECONDS_PER_NODE
+        printed, start = space.printed(chosen.form), self._clock.now()
+        evaluate(printed, X[:TIMED_ROWS])
+        per_row = (self._clock.now() - start) / TIMED_ROWS
+        rows = len(X) * nodes / max(chosen.size, 10) + 15 * self._refit_rows
+        return min(nodes * SECONDS_PER_NODE + per_row * rows, self._clock.limit / 2)
 
     def front(self, entries: list[Entry], chosen: Entry) -> tuple[list[Formula], int]:
         """The formulas that none beats in both size and error, and the place of the chosen one."""
-        formulas = {e.form: self.formula(e, e is chosen) for e in self._thinned(entries, chosen)}
-        self._finished = {chosen.form: formulas[chosen.form]}
-        sized = [(node_count(f.expression), f.error, f) for f in formulas.values() if f]
+        wanted = self.formula(chosen)
+        formulas, clock = [wanted, self._finished(self._space.constant, False)], self._clock
+        for entry in self._thinned(entries, chosen)[1:]:
+            if not wanted or clock.seconds < clock.limit * (1 + GRACE) + GRACE:
+                formulas.append(self._finished(entry, polish=False))
         front: list[Formula] = []
-        for _, error, formula in sorted(sized, key=lambda item: item[:2]):
-            if not front or error < front[-1].error:
+        for formula in sorted(filter(None, formulas), key=_size_and_error):
+            if not front or formula.error < front[-1].error:
                 front.append(formula)
-        wanted = formulas[chosen.form] or front[-1]
-        return front, next(i for i, formula in enumerate(front) if formula.error <= wanted.error)
+        error = (wanted or front[-1]).error
+        return front, next(place for place, formula in enumerate(front) if formula.error <= error)
 
-    def formula(self, entry: Entry, polish: bool = True) -> Formula | None:
-        if entry.form not in self._finished:
-            space, forms = self._space, [entry.form]
+    def formula(self, entry: Entry) -> Formula | None:
+        """An entry as it would be reported."""
+        if not self._latest or self._latest[0] is not entry:
+            self._latest = entry, self._finished(entry, polish=True)
+        return self._latest[1]
+
+    def _finished(self, entry: Entry, polish: bool) -> Formula | None:
+        space, forms = self._space, [entry.form]
+        with suppress(*UNUSABLE):
+            rounded = self._rounded(entry, polish) if entry.form.terms else entry.form
+            if rounded != entry.form and space.entry(rounded):
+                forms.insert(0, rounded)
+        for form in forms:
             with suppress(*UNUSABLE):
-                if better := space.entry(self._rounded(entry, polish)):
-                    forms.insert(0, better.form)
-            found = (space.data.formula(space.printed(f), space.searched(f)) for f in forms)
-            self._finished[entry.form] = next(filter(None, found), None)
-        return self._finished[entry.form]
+                if formula := space.data.formula(space.printed(form), space.searched(form)):
+                    return formula
+        return None
 
     @property
     def _refit_rows(self) -> int:
@@ -73,7 +90,7 @@ class Finisher:
         sample = self._large_sample if polish else space.sample
         cost, _ = fit(tape, sample, sample.size, 8 if polish else 0, math.inf)
         exact = space.is_exact(entry)
-        places = np.flatnonzero(tape[:, STATE] == FREE).tolist() if entry.form.terms else []
+        places = np.flatnonzero(tape[:, STATE] == FREE).tolist()
         for rounding in (nearest_simple, *map(_digits, (3, 6, 12))) if exact else (_familiar,):
             for place in places if polish or sample.size < 1000 else ():
                 value, simple = tape[place, VALUE], rounding(tape[place, VALUE])
@@ -91,8 +108,15 @@ class Finisher:
 
     def _thinned(self, entries: list[Entry], chosen: Entry) -> list[Entry]:
         nodes = sum(entry.size for entry in entries)
-        step = math.ceil(nodes * len(self._space.data.y) / SCORED_NODE_ROWS)
-        return [chosen, *(entry for entry in entries[::step] if entry is not chosen)]
+        step = 1 + nodes * len(self._space.data.y) // SCORED_NODE_ROWS
+        return [
+            chosen,
+            *(entry for entry in entries[::step] if entry.form.terms and entry is not chosen),
+        ]
+
+
+def _size_and_error(formula: Formula) -> tuple[int, float]:
+    return node_count(formula.expression), formula.error
 
 
 def _familiar(value: float) -> float:

@@ -26,6 +26,9 @@ class Front:
         self.idle = 0  # tasks since it last made headway
         self.gain = 1.0  # what its islands' programs have lately taken off the cost
 
+    def note_gain(self, gain: float) -> None:
+        self.gain += 0.2 * (min(gain, 1.0) - self.gain)
+
     def would_take(self, size: int, merit: float) -> bool:
         rival = self.niches.get(size)
         return rival is None or not crowds(rival.size, rival.merit - 1e-6, size, merit)

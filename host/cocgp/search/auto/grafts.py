@@ -81,7 +81,7 @@ def raised(tape: Tape) -> Tape:
 
 
 def loosened(tape: Tape, unsign: bool) -> Tape:
-    """Frees the resting constants. With `unsign`, even powers get an `abs` so that theirs can move."""
+    """Frees the resting constants. With `unsign`, even powers get an `abs`, so they can move."""
     if unsign:
         even = np.flatnonzero(
             (tape[:, OP] == POWER) & (tape[:, VALUE] % 2 == 0) & (tape[:, VALUE] > 0)

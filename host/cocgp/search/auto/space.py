@@ -1,7 +1,6 @@
 """The rows and columns that `auto` fits on, and the test that a formula must pass to be kept."""
 
 import math
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -17,13 +16,13 @@ from cocgp.formula.expression import Expression
 from cocgp.formula.printed import node_count, to_expression
 from cocgp.formula.terms import Atom, Sum
 from cocgp.model import Scale
-from cocgp.search.auto.front import Entry
+from cocgp.search.auto.front import Entry, Front
 from cocgp.search.auto.vocabulary import Vocabulary
 from cocgp.search.data import Data
-from cocgp.tune import T
 from cocgp_hdl.number import Format
 
 MAX_SIZE = 100
+NATS_PER_NODE = 1.5  # what a node must add to the log likelihood to be worth having
 SAMPLE_ROWS = 4096
 BALANCE_ROWS = 256
 SAMPLE_CELLS = 10_000_000
@@ -44,6 +43,7 @@ class Space:
         self.scales = [_scale(low, high) for low, high in data.ranges]
         inputs = self.scales[:-1]
         self.shifts = np.array([scale.shift for scale in inputs])
+        self.units = np.array([scale.unit for scale in inputs])
         self.ranges = np.array([(s.low - s.shift, s.high - s.shift) for s in inputs])
         self.atoms = [
             Atom("positive" if low >= 0 else "input", index)
@@ -56,8 +56,26 @@ class Space:
         rounding = min(_rounding(data.y[self.rows[:64]]), MAX_ROUNDING * data.spread)
         self.exact_error = max(EXACT * data.spread, rounding, math.sqrt(3 * self.sample.floor))
         self._exact_cost = 2 * math.log(self.exact_error)
-        self._choice = T("choice", 0.5) * math.log(max(len(self.varying), 1))
+        self._choice = 0.5 * math.log(max(len(self.varying), 1))
         self._shifted = bool(self.shifts.any())
+        self.least_price = 2 * NATS_PER_NODE / self.size
+
+    @cached_property
+    def constant(self) -> Entry:
+        y, weights = self.data.y, self.data.weights
+        level = np.median(y) if self.sample.absolute else np.average(y, weights=weights)
+        entry = self.entry(Sum((), float(level if self.data.spread else y[0])))
+        assert entry
+        return entry
+
+    def slope(self, entry: Entry) -> float:
+        """What an entry's nodes have taken off the cost, on average."""
+        return (self.constant.merit - entry.merit) / entry.size
+
+    def price(self, rng: np.random.Generator, most: float) -> float:
+        """A price for each node, in log cost, drawn evenly over the scales that matter."""
+        least = max(self.least_price / 2, most / 100)
+        return least * (max(most, least) / least) ** rng.random()
 
     def draw(self, count: int) -> tuple[np.ndarray, Sample]:
         data, rng = self.data, np.random.default_rng(self.data.settings.seed)
@@ -72,17 +90,18 @@ class Space:
     def is_exact(self, entry: Entry) -> bool:
         return entry.cost <= self._exact_cost
 
-    def entry(self, form: Sum, wanted: Callable[[int, float], bool] | None = None) -> Entry | None:
-        """Scores a form. Gives None if it may not be printed, or its size and merit aren't wanted."""
+    def entry(self, form: Sum, fronts: list[Front] | None = None) -> Entry | None:
+        """Scores a form. Gives None if it may not be printed, or none of `fronts` would take it."""
         tape, printed = to_tape(form), self.printed(form)
         size, constants = node_count(printed), int(np.count_nonzero(tape[:, STATE] == FREE))
-        if size > self.max_size or (form.terms and 3 * constants > 2 * (self.size - 1)):
+        if form.terms and (size > self.max_size or 3 * constants > 2 * (self.size - 1)):
             return None
         cost, _ = fit(tape, self.sample, self.size, 0, 0.0)
         fitted = constants + self._choice * int(np.count_nonzero(tape[:, OP] == COLUMN))
         optimism = 2 * fitted / max(self.size - fitted - 1, 1)
         entry = Entry(form, tape, size, cost, max(cost, self._exact_cost) + optimism)
-        if not math.isfinite(cost) or (wanted and not wanted(size, entry.merit)):
+        wanted = not fronts or any(front.would_take(size, entry.merit) for front in fronts)
+        if not (math.isfinite(cost) and wanted):
             return None
         # A law that fits exactly may have a pole of its own.
         if not (self.is_exact(entry) or is_bounded(tape, self.ranges)):
@@ -111,8 +130,7 @@ class Space:
 
     @cached_property
     def _scaled(self) -> np.ndarray:
-        units = np.array([[scale.unit] for scale in self.scales[:-1]])
-        return self.sample.columns[:, : self.size] / units
+        return self.sample.columns[:, : self.size] / self.units[:, None]
 
     def _unshifted(self, index: int) -> Sum:
         shift = self.scales[index].shift

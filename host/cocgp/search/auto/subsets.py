@@ -8,13 +8,10 @@ import numpy as np
 
 from cocgp.search.predictors import Floats, Indices, Predictors, Trainers
 from cocgp.settings import Settings
-from cocgp.tune import T
 
-LEAST_ROWS = T("leastrows", 64)
-MOST_ROWS = T("mostrows", 1024)
-EVIDENCE = T(
-    "evidence", 20
-)  # rows × gain at which a real gain stands clear of the best of many chance ones
+LEAST_ROWS = 64
+MOST_ROWS = 1024
+EVIDENCE = 20  # rows × gain at which a real gain stands clear of the best of many chance ones
 PAPER_ROWS = 12
 
 

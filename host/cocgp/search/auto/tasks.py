@@ -9,19 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocgp.cgp.genome import Grid, Program
 from cocgp.cgp.rows import orthonormalise
 from cocgp.fitting import views
 from cocgp.fitting.sweep import Floats
-from cocgp.fitting.tape import ADD, NUMBER, OP, POWER, VALUE, Row, Tape
-from cocgp.search.auto import grafts
+from cocgp.fitting.tape import ADD, NUMBER, OP, POWER, VALUE, Tape
 from cocgp.search.auto.front import Entry, Front
 from cocgp.search.auto.grafts import Site
 from cocgp.search.auto.space import Space
-from cocgp.tune import T
 
-TASK_ROWS = T("taskrows", 2048)
-MAX_PROGRAM_ROWS = 200
+TASK_ROWS = 2048
 
 
 class Task(NamedTuple):
@@ -62,27 +58,24 @@ class Parts:
         repeats[1:] |= (ops[1:] == ADD) & (ops[self._starts[:-1] - 1] == NUMBER)
         self._roots = np.flatnonzero(~repeats)
         self._nodes = nodes[self._roots]
-        self._task = task
+        self._space, self._task = space, task
+        self._ends = np.cumsum([len(donor) for donor in donors])
         self._values = views.values(tape, space.sample.columns, len(task.weight), self._roots)
         self._match = views.correlations(self._values, task.weight, task.basis)
         self.gains = -np.log(1 + 1e-12 - self._match**2)
 
-    def best(self, price: float) -> tuple[Tape, float]:
-        """The part that gains most, net of its nodes, and that gain."""
+    def best(self, rng: np.random.Generator) -> tuple[Tape, float]:
+        """The part that gains most, net of a random price for its nodes, and that gain."""
+        price = self._space.price(rng, self.gains.max() / 4)
         index = int(np.argmax(self.gains - price * self._nodes))
         root = self._roots[index]
         return self._tape[self._starts[root] : root + 1].copy(), float(self.gains[index])
 
-    def of_donor(self, end: int) -> tuple[float, Floats]:
-        """The gain of the donor whose tape ends at `end`, and each row's share in its match."""
-        index = max(int(np.searchsorted(self._roots, end)) - 1, 0)
+    def of_donor(self, donor: int) -> tuple[float, Floats]:
+        """A whole donor's gain, and each row's share in its match."""
+        index = max(int(np.searchsorted(self._roots, self._ends[donor])) - 1, 0)
         basis, part = self._task.basis, self._values[index]
         if not self.gains[index] > 1e-9:
             return 0.0, np.zeros(len(part))
         novel = part - np.einsum("k,kr->r", np.einsum("kr,r->k", basis[:-1], part), basis[:-1])
         return float(self.gains[index]), novel * basis[-1] / math.sqrt(np.square(novel).sum())
-
-
-def program_tapes(grid: Grid, programs: list[Program], inputs: list[list[Row]]) -> list[Tape]:
-    written = (grafts.program_rows(grid, program, inputs) for program in programs)
-    return [np.array(rows) for rows in written if len(rows) <= MAX_PROGRAM_ROWS]

@@ -1,6 +1,8 @@
 """A team is the lanes that share a task. It turns the task into what their device can run."""
 
-from typing import NamedTuple
+import math
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -8,63 +10,76 @@ from cocgp.cgp.genome import Grid, Program
 from cocgp.devices import Device, Loss, Rules, Target
 from cocgp.fitting import views
 from cocgp.fitting.sweep import Floats
-from cocgp.fitting.tape import COLUMN, OP, VALUE, Row
+from cocgp.fitting.tape import COLUMN, OP, VALUE, Row, Tape
 from cocgp.search.auto import grafts
 from cocgp.search.auto.space import Space
 from cocgp.search.auto.tasks import TASK_ROWS, Task
 from cocgp.search.predictors import Indices
-from cocgp.tune import T
 
-COLUMNS, OFFSPRING, MUTATIONS = T("cols", 16), T("lam", 12), T("mut", 8)
-MAX_INPUTS = T("inputs", 10)
-MAX_ACTIVE = T("maxactive", 10)
+COLUMNS, OFFSPRING, MUTATIONS = 16, 12, 8
+MAX_INPUTS = 10
+MAX_ACTIVE = 10
+MAX_TAPE = 200
+CENTRED = 0.25  # how often inputs are standardised, which suits tables more than laws
+
+Inputs = tuple[list[list[Row]], Floats]  # how to write each on a tape, and its values
 
 
 class Assignment(NamedTuple):
     task: Task
     grid: Grid
-    inputs: list[list[Row]]  # how to write each of the grid's inputs on a tape
+    inputs: list[list[Row]]
     rows: int
 
+    def tapes(self, programs: list[Program]) -> list[Tape]:
+        written = (grafts.program_rows(self.grid, program, self.inputs) for program in programs)
+        return [np.array(rows, float) for rows in written if len(rows) <= MAX_TAPE]
 
-class Team:
+
+class Team(ABC):
+    MOST: ClassVar[int]  # teams on one device
+    LAG: ClassVar[int]
+    CONSTANTS: ClassVar[int]  # beside 1
+    LOG_CONSTANTS: ClassVar[tuple[float, float]]
+
     def __init__(self, space: Space, device: Device, lanes: list[int], functions: tuple[str, ...]):
         self.lanes, self._space, self._device, self._functions = lanes, space, device, functions
+        self._settings = space.data.settings
+        self.offspring = self._settings.offspring or OFFSPRING
         self.pool = int(min(space.size, TASK_ROWS, device.limits.pool_rows))
-        # Without the projected loss, a device is taken to sit behind a slow link.
-        self.projects = Loss.PROJECTED in device.limits.losses
-        columns = space.sample.columns[:, : self.pool]
-        self._means, self._spreads = columns.mean(axis=1), columns.std(axis=1)
         self._grids: dict[int, Grid] = {}
         self._inputs: list[list[Row]] = []
+
+    @abstractmethod
+    def effort(self, epoch: int) -> tuple[int, int]:
+        """An epoch's generations and work. Early ones are short, for quick answers to easy tables."""
+
+    @abstractmethod
+    def _new_inputs(self, task: Task, rng: np.random.Generator) -> Inputs | None: ...
+
+    @abstractmethod
+    def _goal(self, task: Task, rows: int, rng: np.random.Generator) -> tuple[Loss, float, Target]:
+        """The loss, the cost of a node, and the target."""
+
+    def spare_parts(self, assignment: Assignment, program: Program) -> list[Tape]:
+        return []
 
     def forget_inputs(self) -> None:
         self._inputs = []
 
     def assign(self, task: Task, subset: Indices, rng: np.random.Generator) -> Assignment:
-        settings, device = self._space.data.settings, self._device
-        columns = None
-        # On average, new inputs cost a slow link half a column for each task.
-        if self.projects or rng.random() * len(self._inputs) < 0.5:
-            self._inputs, columns = self._choose_inputs(task, rng)
+        device, inputs = self._device, self._new_inputs(task, rng)
+        self._inputs = inputs[0] if inputs else self._inputs
         grid = self._grid(len(self._inputs))
-        offspring, mutations = settings.offspring or OFFSPRING, settings.mutations or MUTATIONS
-        if self.projects:
-            cost = T("nodecost", 0.5) * 2 ** round(
-                np.log2(max(task.front.gain, 2e-3) / 30 * rng.uniform(0.2, 2))
-            )
-            rules = Rules(grid, offspring, mutations, Loss.PROJECTED, 0, cost, MAX_ACTIVE)
-            target = Target(task.basis[-1], task.weight, task.basis[:-1])
-        else:
-            cost = len(subset) * T("chipcost", 0.002)
-            rules = Rules(grid, offspring, mutations, Loss.ABSOLUTE, 0, cost, MAX_ACTIVE)
-            target = Target(self._plain_target(task, rng))
+        loss, node_cost, target = self._goal(task, len(subset), rng)
+        mutations = self._settings.mutations or MUTATIONS
+        rules = Rules(grid, self.offspring, mutations, loss, 0, node_cost, MAX_ACTIVE)
         device.set_rules(rules, self.lanes)
-        if columns is not None:
-            device.load_inputs(columns, self.lanes)
+        if inputs:
+            device.load_inputs(inputs[1], self.lanes)
         device.load_target(target, self.lanes)
         device.push_subset(subset, self.lanes)
-        constants = self._constants(grid, rng)
+        constants = (1.0, *np.exp(rng.uniform(*self.LOG_CONSTANTS, self.CONSTANTS)).tolist())
         for lane in self.lanes:
             device.set_parent(Program(self.random_genes(grid, rng), constants), [lane])
         return Assignment(task, grid, self._inputs, len(subset))
@@ -75,73 +90,89 @@ class Team:
         genes[-1] = grid.terminals + min(grid.nodes, MAX_ACTIVE) - 1
         return genes
 
-    def idle_parts(self, grid: Grid, program: Program) -> list[Program]:
-        """The genome's first nodes, each as a program. Active or not, they are small, and a device
-        that can't scale them may have passed over a good one."""
-        outputs = range(grid.terminals, grid.terminals + min(grid.nodes, T("idle", 10)))
-        return [program._replace(genes=np.append(program.genes[:-1], node)) for node in outputs]
-
     def _grid(self, inputs: int) -> Grid:
         if inputs not in self._grids:
-            settings = self._space.data.settings
-            constants = (
-                T("consts", 2)
-                if self.projects
-                else min(self._device.limits.constants, T("chipconsts", 3))
-            )
+            settings = self._settings
             shape = settings.columns or COLUMNS, settings.rows, settings.levels_back
-            self._grids[inputs] = Grid(inputs, constants, *shape, self._functions)
+            self._grids[inputs] = Grid(inputs, 1 + self.CONSTANTS, *shape, self._functions)
         return self._grids[inputs]
 
-    def _constants(self, grid: Grid, rng: np.random.Generator) -> tuple[float, ...]:
-        low, high = (-1.0, 2.0) if self.projects else (-3.0, 1.0)
-        sizes = np.exp(rng.uniform(low, high, grid.constants - 1))
-        return (1.0, *sizes.tolist())
-
-    def _choose_inputs(
-        self, task: Task, rng: np.random.Generator
-    ) -> tuple[list[list[Row]], Floats]:
-        """Scaled columns, favouring those that the base reads, and a few of its own subformulas."""
+    def _columns(self, task: Task, rng: np.random.Generator) -> Inputs:
+        """Scaled columns; if there are too many, a sample that favours those that the base reads."""
         space, tape = self._space, task.base.tape
         chosen, most = space.varying, min(MAX_INPUTS, self._device.limits.inputs)
         if len(chosen) > most:
             order = rng.random(len(space.atoms))
             order[tape[tape[:, OP] == COLUMN, VALUE].astype(int)] *= most / len(chosen)
             chosen = chosen[np.argsort(order[chosen])[:most]]
-        if rng.random() < (T("centred", 0.2) if self.projects else T("chipcentred", 0.3)):
-            shifts, units = self._means[chosen], self._spreads[chosen] + 1e-300
-        else:
-            shifts, units = np.zeros(len(chosen)), np.array([space.scales[c].unit for c in chosen])
-        inputs = list(map(grafts.affine, chosen.tolist(), shifts.tolist(), units.tolist()))
-        columns = (space.sample.columns[chosen, : self.pool] - shifts[:, None]) / units[:, None]
-        if self.projects and len(tape) > 4:
-            starts, _ = views.outline(tape)
-            roots = rng.integers(2, len(tape), T("derived", 2))
-            values = views.values(tape, space.sample.columns, self.pool + -self.pool % 64, roots)[
-                :, : self.pool
-            ]
-            sizes = np.abs(values).max(axis=1)
-            for root, value, size in zip(roots.tolist(), values, sizes.tolist(), strict=True):
-                if root - starts[root] > 1 and 0 < size < np.inf:
-                    unit = 1.0 if 1 <= size <= 10 else size / 3
-                    inputs.append(grafts.divided(tape[starts[root] : root + 1].tolist(), unit))
-                    columns = np.vstack([columns, value / unit])
-        columns.flags.writeable = False
-        return inputs, columns
+        columns = space.sample.columns[chosen, : self.pool]
+        shifts, units = np.zeros(len(chosen)), space.units[chosen]
+        if rng.random() < CENTRED:
+            shifts, spreads = columns.mean(axis=1), columns.std(axis=1)
+            units = np.where(spreads > 0, spreads, units)
+        written = list(map(grafts.affine, chosen.tolist(), shifts.tolist(), units.tolist()))
+        return written, (columns - shifts[:, None]) / units[:, None]
 
-    def _plain_target(self, task: Task, rng: np.random.Generator) -> Floats:
-        """What the part itself should be, for a device that can neither weigh nor scale it. A law's
-        parts tend to have their natural size, and a correction's could have any."""
-        weight, residual = task.weight[: self.pool], task.basis[-1, : self.pool]
-        natural, format = task.natural[: self.pool], self._device.limits.format
+
+class ProjectingTeam(Team):
+    """Lanes that score a part exactly as the host will, and take new rows at no cost."""
+
+    MOST, LAG, CONSTANTS, LOG_CONSTANTS = 1024, 1, 1, (-1.0, 2.0)
+    GENERATIONS, WORK = 600, 2_000_000
+    SUBFORMULAS = 2  # of the base, offered as inputs
+
+    def effort(self, epoch: int) -> tuple[int, int]:
+        return min(self.GENERATIONS, 100 + 40 * epoch), self.WORK
+
+    def _new_inputs(self, task: Task, rng: np.random.Generator) -> Inputs:
+        (written, columns), tape = self._columns(task, rng), task.base.tape
+        starts, _ = views.outline(tape)
+        roots = rng.integers(len(tape), size=self.SUBFORMULAS)
+        roots = roots[roots - starts[roots] > 1]
+        values = views.values(tape, self._space.sample.columns, len(task.weight), roots)
+        for root, value in zip(roots.tolist(), values[:, : self.pool], strict=True):
+            if 0 < (size := float(np.abs(value).max())) < math.inf:
+                unit = 1.0 if 1 <= size <= 10 else size / 3
+                written.append(grafts.divided(tape[starts[root] : root + 1].tolist(), unit))
+                columns = np.vstack([columns, value / unit])
+        return written, columns
+
+    def _goal(self, task: Task, rows: int, rng: np.random.Generator) -> tuple[Loss, float, Target]:
+        wanted = max(task.front.gain, 2e-3) * rng.uniform(0.003, 0.03)
+        node_cost = 2.0 ** round(math.log2(wanted))  # few distinct rules, which devices cache
+        return Loss.PROJECTED, node_cost, Target(task.basis[-1], task.weight, task.basis[:-1])
+
+
+class CoreTeam(Team):
+    """Lanes that know only absolute error, behind a link that carries a few columns an epoch."""
+
+    MOST, LAG, CONSTANTS, LOG_CONSTANTS = 4, 2, 2, (-3.0, 1.0)
+    GENERATIONS, WORK = 8000, 4_000_000
+    NODE_COST = 0.002  # for each row
+
+    def effort(self, epoch: int) -> tuple[int, int]:
+        return self.GENERATIONS, min(self.WORK, 40_000 * epoch)
+
+    def spare_parts(self, assignment: Assignment, program: Program) -> list[Tape]:
+        """The genome's first nodes, active or not: a lane that can't scale may pass over a good one."""
+        grid = assignment.grid
+        outputs = range(grid.terminals, grid.terminals + min(grid.nodes, MAX_ACTIVE))
+        genomes = (np.append(program.genes[:-1], output) for output in outputs)
+        return assignment.tapes([program._replace(genes=genes) for genes in genomes])
+
+    def _new_inputs(self, task: Task, rng: np.random.Generator) -> Inputs | None:
+        # On average, this costs the link half a column for each task.
+        return self._columns(task, rng) if rng.random() * len(self._inputs) < 0.5 else None
+
+    def _goal(self, task: Task, rows: int, rng: np.random.Generator) -> tuple[Loss, float, Target]:
+        """The target is the part itself. A law's parts tend to come at their natural size, while a
+        correction may have any size and either sign."""
+        wanted, format = task.natural[: self.pool], self._device.limits.format
         assert format
-        if (
-            rng.random() < T("natural", 0.5)
-            and 0.1 < np.abs(natural).max() < format.highest / format.one
-        ):
-            return natural
-        wanted = np.nan_to_num(residual * weight / (weight**2 + 0.1 * np.mean(weight**2)))
-        wanted -= np.median(wanted)
-        return (
-            np.clip(wanted / (wanted.std() or 1), -7, 7) * rng.choice([-1, 1]) * rng.uniform(0.4, 2)
-        )
+        if rng.random() < 0.5 or not 0.1 < np.abs(wanted).max() < format.highest / format.one:
+            weight, residual = task.weight[: self.pool], task.basis[-1, : self.pool]
+            wanted = np.nan_to_num(residual * weight / (weight**2 + 0.1 * np.mean(weight**2)))
+            wanted -= np.median(wanted)
+            size = rng.uniform(0.4, 2) * (-1) ** (rng.random() < 0.5)
+            wanted = size * np.clip(wanted / (wanted.std() or 1), -7, 7)
+        return Loss.ABSOLUTE, rows * self.NODE_COST, Target(wanted)

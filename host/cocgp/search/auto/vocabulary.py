@@ -9,9 +9,8 @@ class Vocabulary:
     def __init__(self, functions: tuple[str, ...]) -> None:
         self.functions = set(functions)
         self.real_powers = "pow" in functions
-        self._atoms = {*functions, *COLUMNS, "sum"}
-        if "log" in functions:
-            self._atoms.add("abs")  # the searched log is log|x|
+        self.has_abs = "abs" in functions or "log" in functions  # the searched log is log|x|
+        self._atoms = {*functions, *COLUMNS, "sum", *["abs"] * self.has_abs}
 
     @cached_property
     def roots(self) -> list[int]:

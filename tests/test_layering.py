@@ -1,0 +1,19 @@
+import ast
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+LAYERS = ["host/cocgp", "sim/cocgp_sim", "boards/cocgp_boards", "hdl/cocgp_hdl"]
+
+
+@pytest.mark.parametrize("depth", range(1, len(LAYERS)))
+def test_imports_point_down(depth):
+    above = {Path(layer).name for layer in LAYERS[:depth]}
+    sources = list((ROOT / LAYERS[depth]).rglob("*.py"))
+    assert sources
+    for path in sources:
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [getattr(node, "module", None) or alias.name for alias in node.names]
+                assert not above & {name.split(".")[0] for name in names}, path

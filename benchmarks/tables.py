@@ -4,7 +4,6 @@ Each measurement is a process of its own. Times are CPU seconds over all threads
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -35,7 +34,9 @@ def time_reading(reader: str, path: Path) -> None:
     if reader == "cocgp":
         select(read_table(path))
     else:
-        (pl.read_csv if path.suffix == ".csv" else pl.read_parquet)(path).to_numpy()
+        frame = (pl.read_csv if path.suffix == ".csv" else pl.read_parquet)(path)
+        print(time.process_time() - start)
+        frame.to_numpy()
     print(time.process_time() - start)
 
 
@@ -53,18 +54,19 @@ def run(*command: object) -> tuple[str, float]:
 def compare(folder: Path, rows: int, repeats: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     run(__file__, folder, "--rows", rows, "--step", "write")
-    print("| File | Size | Polars | cocgp | Ratio | Peak memory of `fit` | R² in 3 s |")
+    print("| File | Size | Polars, to a frame | to an array | cocgp | Ratio | Memory of `fit` |")
     for name in ("six-digits.csv", "all-digits.csv", "table.parquet"):
         path = folder / name
-        pairs = [
-            [float(run(__file__, path, "--step", reader)[0]) for reader in ("polars", "cocgp")]
+        outputs = [
+            "".join(run(__file__, path, "--step", reader)[0] for reader in ("polars", "cocgp"))
             for _ in range(repeats)
         ]
-        theirs, ours = map(min, zip(*pairs, strict=True))
-        output, memory = run("-m", "cocgp", "fit", path, "--time", 3, "--json", "--quiet")
+        times = [map(float, output.split()) for output in outputs]
+        frame, array, ours = map(min, zip(*times, strict=True))
+        _, memory = run("-m", "cocgp", "fit", path, "--time", 3, "--quiet")
         print(
-            f"| {name} | {path.stat().st_size / 1e9:.2f} GB | {theirs:.1f} s | {ours:.1f} s "
-            f"| {ours / theirs:.2f} | {memory:.2f} GB | {json.loads(output)['r2']:.6f} |",
+            f"| {name} | {path.stat().st_size / 1e9:.2f} GB | {frame:.1f} s | {array:.1f} s "
+            f"| {ours:.1f} s | {ours / array:.2f} | {memory:.2f} GB |",
             flush=True,
         )
         path.unlink()

@@ -22,6 +22,10 @@ class _Printer(MathMLPresentationPrinter):
         element.appendChild(self.dom.createTextNode(str(escape(symbol.name))))
         return element
 
+    def _print_exp(self, power: sympy.exp) -> Any:
+        # As exponents, nested arguments would shrink past reading.
+        return self._print(sympy.Function("exp")(*power.args))
+
     def _print_Float(self, number: sympy.Float) -> Any:
         return super()._print_Float(sympy.Float(number, self._digits))
 

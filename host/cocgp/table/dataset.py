@@ -138,7 +138,7 @@ def _is_plain_text(column: Column) -> bool:
 
 def _last_numeric(columns: list[Column]) -> Column:
     for column in reversed(columns):
-        if not _is_plain_text(column) and (column.words or np.isfinite(column.values).any()):
+        if not _is_plain_text(column) and (column.words or column.numbers):
             return column
     raise InputError("no column of numbers is left to be the target")
 
@@ -157,9 +157,8 @@ def _usable(columns: list[Column], table: Table, notes: list[str]) -> list[Colum
 def _reason_to_skip(column: Column, table: Table) -> str:
     if column.words:
         return "text" if _is_plain_text(column) else ""
-    numbers = np.count_nonzero(np.isfinite(column.values))
-    if numbers < table.rows / 2:
-        return "over half missing; --features brings it in" if numbers else "empty"
+    if column.numbers < table.rows / 2:
+        return "over half missing; --features brings it in" if column.numbers else "empty"
     labelled = table.has_header and _ROW_LABEL.fullmatch(column.name)
     if labelled and table.rows > 2 and np.all(np.diff(column.values) == 1):
         return "row numbers; --features brings it in"
@@ -181,10 +180,9 @@ def _refuse_sentinels(columns: list[Column]) -> None:
 def _complete_rows(columns: list[Column], table: Table, notes: list[str]) -> NDArray[np.bool_]:
     complete, gaps = np.ones(table.rows, bool), []
     for column in columns:
-        finite = np.isfinite(column.values)
-        if absent := table.rows - np.count_nonzero(finite):
+        if absent := table.rows - column.numbers:
             gaps.append(f"{absent:,} in {column.name}")
-            complete &= finite
+            complete &= np.isfinite(column.values)
     if not gaps:
         return complete
     if not complete.any():

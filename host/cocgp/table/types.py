@@ -4,6 +4,7 @@ import difflib
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -44,9 +45,13 @@ class Column:
     text: "list[str] | polars.Series | None" = None  # the cells, when they were asked for
     place: int = 0  # in its table's block
 
+    @cached_property
+    def numbers(self) -> int:
+        return int(np.count_nonzero(np.isfinite(self.values)))
+
     @property
     def is_text(self) -> bool:
-        return self.words > 0 and self.words > int(np.isfinite(self.values).sum())
+        return self.words > self.numbers
 
 
 @dataclass

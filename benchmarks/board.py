@@ -20,7 +20,7 @@ from cocgp import Settings
 from cocgp.devices.core import Core
 from cocgp.devices.software import Model
 from cocgp.problems import PROBLEMS
-from cocgp.search.auto.method import LINK_TEAMS
+from cocgp.search.auto.teams import CoreTeam
 from cocgp.search.loop import EPOCHS_IN_A_ROUND
 from cocgp_boards import BOARDS, DEFAULT_BOARD
 from cocgp_sim import SimulatedCore
@@ -89,7 +89,7 @@ def rate(board, args):
     settings = Settings(device="model", generations=UNLIMITED, seed=args.seed)
 
     # The model brings the search to its steady state far sooner than the simulator would.
-    few_lanes = replace(board.config, lanes=min(board.config.lanes, LINK_TEAMS))
+    few_lanes = replace(board.config, lanes=min(board.config.lanes, CoreTeam.MOST))
     warm_epochs = WARM_ROUNDS * EPOCHS_IN_A_ROUND
     warm, *_ = on_model(few_lanes, X.T, y, settings, lambda marks: len(marks) > warm_epochs)
     start, first, *_, last = on_core(

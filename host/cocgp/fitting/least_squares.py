@@ -4,9 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cocgp.fitting.sweep import BLOCK, Floats, Work, backward, forward
-from cocgp.fitting.tape import FREE, STATE, VALUE, Tape, find_starts
+from cocgp.fitting.tape import ADD, EXP, FREE, OP, POWER, STATE, TIMES, VALUE, Tape, find_starts
 from cocgp.numerics.jit import kernel, leaf
 from cocgp.numerics.simd import (
     DOUBLES,
@@ -122,6 +123,21 @@ def factorise(gram: Floats, count: int, damping: float, lower: Floats) -> None:
                 lower[i, i] = math.sqrt(value) if value > 1e-300 else math.inf
 
 
+@inlined
+def _owner(tape: Tape, starts: NDArray[np.int64], place: int) -> int:
+    """The coefficient of the term that grows exponentially with the constant at `place`, or -1."""
+    exponential = tape[place, OP] == POWER
+    for above in range(place + 1, len(tape)):
+        if starts[above] <= starts[place]:
+            op, is_last_operand = tape[above, OP], above - 1 == place
+            if exponential and op != TIMES:
+                return above if op == ADD and is_last_operand else -1
+            if not exponential and op != EXP and (op != ADD or is_last_operand):
+                return -1
+            exponential, place = exponential or op == EXP, above
+    return -1
+
+
 @kernel
 def fit(tape: Tape, sample: Sample, rows: int, steps: int, goal: float) -> tuple[float, Floats]:
     """Fits the free constants in place on the first `rows` rows, giving up once the log cost looks
@@ -138,6 +154,9 @@ def fit(tape: Tape, sample: Sample, rows: int, steps: int, goal: float) -> tuple
         work.jacobian[i] = 0
     gram, trial = np.zeros((free + 1, free + 4)), np.empty((free + 1, free + 4))
     lower, kept, move = np.empty((free + 1, free + 1)), np.empty(free), np.empty(free)
+    owners = np.empty(free, np.int64)
+    for i in range(free):
+        owners[i] = _owner(tape, work.starts, places[i])
     cost, damping, soft = math.inf, 1e-7, first_soft(tape, work, sample)
     for step in range(steps + 1):
         loss = 0.0
@@ -173,7 +192,13 @@ def fit(tape: Tape, sample: Sample, rows: int, steps: int, goal: float) -> tuple
         if settled or hopeless or not math.isfinite(promise):
             break
         for i in range(free):
-            tape[places[i], VALUE] = kept[i] + move[i]
+            growth = 0.0  # of the log of the term that constant i multiplies
+            for k in range(i):
+                if owners[k] == places[i]:
+                    growth += gram[i, k] * move[k] / (gram[i, i] * kept[i])
+            # c × x^p is linear in log c and p, not in c and p, which matters when x is far from 1.
+            growth = growth if abs(growth) < 200 else 0.0
+            tape[places[i], VALUE] = (kept[i] * (1 + growth) + move[i]) * math.exp(-growth)
     for i in range(free):
         tape[places[i], VALUE] = kept[i]
     return cost, gram

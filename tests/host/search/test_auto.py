@@ -108,7 +108,7 @@ def test_the_inputs_that_matter_are_found_among_many(device):
     X = rng.uniform(-1, 1, (200, 40 if device == "cpu" else 12))
     y = X[:, 11] * X[:, 7] + rng.normal(0, 0.02, 200)
     model = fit(
-        X, y, Settings(generations=60_000 if device == "model" else 20_000, device=device)
+        X, y, Settings(generations=200_000 if device == "model" else 20_000, device=device)
     ).model
     assert {symbol.name for symbol in model.sympy().free_symbols} == {"x11", "x7"}
 

@@ -27,7 +27,7 @@ from cocgp.search.method import Method
 
 BARE_COLUMNS = 16
 RANDOM_TRAINER_EPOCHS = 4
-# How often a task starts from a varied base, also tries another front's parts, and ends by tinkering
+# How often a task starts from a varied base, tries another front's parts, and ends by tinkering
 VARY, CROSS, TINKER = 0.4, 0.3, 0.2
 
 
@@ -60,7 +60,7 @@ class Auto(Method):
 
     def begin_round(self, number: int) -> None:
         super().begin_round(number)
-        self._subsets = Subsets(self.settings, self._teams[0].pool, self.device.limits.subset_rows)
+        self._subsets = Subsets(self.settings, self._teams[0])
         for team in self._teams:
             team.forget_inputs()
 

@@ -6,30 +6,31 @@ subset becomes a trainer, so later subsets evolve not to be fooled that way.
 
 import numpy as np
 
+from cocgp.search.auto.teams import Team
 from cocgp.search.predictors import Floats, Indices, Predictors, Trainers
 from cocgp.settings import Settings
 
-LEAST_ROWS = 64
 MOST_ROWS = 1024
 EVIDENCE = 20  # rows × gain at which a real gain stands clear of the best of many chance ones
 PAPER_ROWS = 12
 
 
 class Subsets:
-    def __init__(self, settings: Settings, pool: int, most: float) -> None:
-        self._settings, self._pool, self._most = settings, pool, min(most, MOST_ROWS)
-        self.trainers = Trainers(settings.trainers, pool)
+    def __init__(self, settings: Settings, team: Team) -> None:
+        self._settings, self._team, self._pool = settings, team, team.pool
+        self.trainers = Trainers(settings.trainers, team.pool)
         self._predictors: dict[int, Predictors] = {}
         self.kind = settings.subset or "coevolved"
 
     def next(self, gain: float, rng: np.random.Generator) -> Indices:
         """A subset long enough to show a gain of that size."""
-        settings, size = self._settings, LEAST_ROWS
-        while size * gain < EVIDENCE and size < self._most:
+        settings, size = self._settings, self._team.LEAST_ROWS
+        while size * gain < EVIDENCE and size < MOST_ROWS:
             size *= 2
         size = settings.predictor_rows or size
         if self.kind == "all" or size >= 0.7 * self._pool:
-            return np.arange(self._pool)
+            spare = self._pool % self._team.ROW_STEP if self._pool > self._team.LEAST_ROWS else 0
+            return rng.permutation(self._pool)[spare:] if spare else np.arange(self._pool)
         if self.kind == "random":
             return rng.integers(self._pool, size=size)
         if size not in self._predictors:

@@ -16,7 +16,7 @@ from cocgp.search.auto.space import Space
 from cocgp.search.auto.tasks import TASK_ROWS, Task
 from cocgp.search.predictors import Indices
 
-COLUMNS, OFFSPRING, MUTATIONS = 16, 12, 8
+COLUMNS, MUTATIONS = 16, 8
 MAX_INPUTS = 10
 MAX_ACTIVE = 10
 MAX_TAPE = 200
@@ -39,20 +39,23 @@ class Assignment(NamedTuple):
 class Team(ABC):
     MOST: ClassVar[int]  # teams on one device
     LAG: ClassVar[int]
+    OFFSPRING: ClassVar[int]
+    LEAST_ROWS: ClassVar[int]
+    ROW_STEP: ClassVar[int]  # subsets of a multiple of this leave no clock idle
     CONSTANTS: ClassVar[int]  # beside 1
     LOG_CONSTANTS: ClassVar[tuple[float, float]]
 
     def __init__(self, space: Space, device: Device, lanes: list[int], functions: tuple[str, ...]):
         self.lanes, self._space, self._device, self._functions = lanes, space, device, functions
         self._settings = space.data.settings
-        self.offspring = self._settings.offspring or OFFSPRING
+        self.offspring = self._settings.offspring or self.OFFSPRING
         self.pool = int(min(space.size, TASK_ROWS, device.limits.pool_rows))
         self._grids: dict[int, Grid] = {}
         self._inputs: list[list[Row]] = []
 
     @abstractmethod
     def effort(self, epoch: int) -> tuple[int, int]:
-        """An epoch's generations and work. Early ones are short, for quick answers to easy tables."""
+        """An epoch's generations and work. Early ones are short, to answer easy tables quickly."""
 
     @abstractmethod
     def _new_inputs(self, task: Task, rng: np.random.Generator) -> Inputs | None: ...
@@ -98,7 +101,7 @@ class Team(ABC):
         return self._grids[inputs]
 
     def _columns(self, task: Task, rng: np.random.Generator) -> Inputs:
-        """Scaled columns; if there are too many, a sample that favours those that the base reads."""
+        """Scaled columns; if too many, a sample that favours those that the base reads."""
         space, tape = self._space, task.base.tape
         chosen, most = space.varying, min(MAX_INPUTS, self._device.limits.inputs)
         if len(chosen) > most:
@@ -118,6 +121,7 @@ class ProjectingTeam(Team):
     """Lanes that score a part exactly as the host will, and take new rows at no cost."""
 
     MOST, LAG, CONSTANTS, LOG_CONSTANTS = 1024, 1, 1, (-1.0, 2.0)
+    OFFSPRING, LEAST_ROWS, ROW_STEP = 12, 64, 1
     GENERATIONS, WORK = 600, 2_000_000
     SUBFORMULAS = 2  # of the base, offered as inputs
 
@@ -147,14 +151,18 @@ class CoreTeam(Team):
     """Lanes that know only absolute error, behind a link that carries a few columns an epoch."""
 
     MOST, LAG, CONSTANTS, LOG_CONSTANTS = 4, 2, 2, (-3.0, 1.0)
-    GENERATIONS, WORK = 8000, 4_000_000
+    OFFSPRING, LEAST_ROWS, ROW_STEP = 24, 128, 32
+    WORK = 4_000_000
+    # A lane on one-node programs spends its clocks between evaluations, and would hold up the rest.
+    LEAST_GENERATION_WORK = 1300
     NODE_COST = 0.002  # for each row
 
     def effort(self, epoch: int) -> tuple[int, int]:
-        return self.GENERATIONS, min(self.WORK, 40_000 * epoch)
+        work = min(self.WORK, 40_000 * epoch)
+        return work // self.LEAST_GENERATION_WORK, work
 
     def spare_parts(self, assignment: Assignment, program: Program) -> list[Tape]:
-        """The genome's first nodes, active or not: a lane that can't scale may pass over a good one."""
+        """The genome's first nodes, active or not: without scaling, a lane may miss a good one."""
         grid = assignment.grid
         outputs = range(grid.terminals, grid.terminals + min(grid.nodes, MAX_ACTIVE))
         genomes = (np.append(program.genes[:-1], output) for output in outputs)

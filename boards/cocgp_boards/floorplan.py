@@ -78,7 +78,7 @@ def _separate_lanes(netlist: Netlist, top: str) -> list[dict[str, Any]]:
     lanes = {}
     for name, instance in modules[top]["cells"].items():
         if instance["type"] == LANE:
-            index = int(name.rpartition("lane")[2])
+            index = int(re.findall(r"lane(\d+)", name)[0])
             lanes[index] = {key: dict(cell) for key, cell in lane["cells"].items()}
             instance["type"] = f"{LANE}{index}"
             modules[instance["type"]] = lane | {"cells": lanes[index]}

@@ -6,7 +6,7 @@ Yosys can't merge the equal registers of distant lanes into one slow net.
 
 from typing import Any
 
-from amaranth import ClockSignal, Instance, ResetSignal, Value
+from amaranth import ClockSignal, Instance, Value
 from amaranth.back import rtlil, verilog
 from amaranth.lib import wiring
 
@@ -23,7 +23,9 @@ class _LaneInstance(wiring.Component):
             ("i" if member.flow == wiring.In else "o", "__".join(map(str, path)), Value.cast(value))
             for path, member, value in self.signature.flatten(self)
         ]
-        return Instance(LANE, ("i", "clk", ClockSignal()), ("i", "rst", ResetSignal()), *ports)
+        # The core's reset reaches the lanes along their chain, as an abort. One net to all of them
+        # would halve the clock.
+        return Instance(LANE, *ports, i_clk=ClockSignal(), i_rst=0)
 
 
 class StampedCore:

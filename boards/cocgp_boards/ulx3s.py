@@ -20,5 +20,5 @@ ULX3S_12F = replace(
     ULX3S_85F,
     name="ulx3s-12f",
     platform="amaranth_boards.ulx3s:ULX3S_12F_Platform",
-    config=CoreConfig(lanes=2, queue_bytes=8192),
+    config=CoreConfig(lanes=2),
 )

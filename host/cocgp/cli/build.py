@@ -18,7 +18,7 @@ CORE_PORTS = """\
 // The cocgp core: {config}
 //
 //   clk           in   the only clock, at any rate
-//   rst           in   synchronous, active high; hold it for 64 clocks
+//   rst           in   synchronous, active high
 //   rx__payload   in   a byte from the host, taken when rx__valid and rx__ready are both high
 //   rx__valid     in
 //   rx__ready     out

@@ -134,10 +134,9 @@ def test_an_all_zero_column_is_harmless(cocgp, write_table):
 def test_scale_does_not_matter(cocgp, write_table, x, y, device):
     write_table({"x": x, "y": y})
     formula = cocgp(SOLVE, "--device", device, "--json").json["formula"]
-    assert r2(y, values(formula, {"x": x})) > 0.9999
+    assert r2(y, values(formula, {"x": x})) > 1 - 1e-9
 
 
-@pytest.mark.xfail(reason="a free exponent converges more slowly on a column far from 1")
 @pytest.mark.parametrize("scale", [2.0**-66, 2.0**76])
 def test_an_exact_law_is_found_as_soon_at_any_scale(cocgp, write_table, scale):
     def generations(scale):

@@ -23,6 +23,7 @@ CLOSE = 2e-6  # of the target's spread: an approximation is not made longer to d
 LEAST_SHARE_OF_SLOPE = (
     0.1  # a chosen formula's last nodes earn this much of what its average one did
 )
+WELL_FITTED = 1e-4  # 1 − R²
 NOISY_GAIN = 0.15  # islands gain less than this once what is left is mostly noise
 
 
@@ -47,9 +48,7 @@ class Archive:
         return self._lineages[0] if front is self.main else self.main
 
     def next_front(self, rng: np.random.Generator) -> Front:
-        close = self.main.best(0.0).cost < self._close + 1
-        share = 0.15 if close else 0.85 if self.main.gain < NOISY_GAIN else 0.45
-        if rng.random() < share:
+        if rng.random() < self._main_share():
             return self.main
         index = pick(range(LINEAGES), rng)
         if self._lineages[index].idle > PATIENCE:
@@ -59,6 +58,15 @@ class Archive:
             self._lineages[index] = Front(entries, int(SHORT * 3 ** rng.random()))
         self._lineages[index].idle += 1
         return self._lineages[index]
+
+    def _main_share(self) -> float:
+        """A noisy table repays building on the best. One that is fitted well may hide a law."""
+        cost = self.main.best(0.0).cost
+        if cost < self._close + 1:
+            return 0.1
+        if cost < self._space.constant.cost + math.log(WELL_FITTED):
+            return 0.3
+        return 0.9 if self.main.gain < NOISY_GAIN else 0.45
 
     def base(self, front: Front, rng: np.random.Generator) -> Entry:
         """An entry to build on: the best at a random price, or any niche's."""

@@ -87,15 +87,16 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
             names = ["y"] if len(targets) == 1 else [f"y{i}" for i in range(len(targets))]
         if earlier and len(earlier) != len(targets):
             raise ValueError(f"a warm start needs {len(earlier)} targets, as in the last fit")
+        weights = None
         if sample_weight is not None:
-            sample_weight = _check_sample_weight(sample_weight, table, ensure_non_negative=True)
+            weights = _check_sample_weight(sample_weight, table, ensure_non_negative=True)
         settings, results = self._settings(len(targets)), []
         for index, (name, target) in enumerate(zip(names, targets, strict=True)):
             result = fit(
                 table,
                 target,
                 settings,
-                weights=sample_weight,
+                weights=weights,
                 features=list(getattr(self, "feature_names_in_", [])),
                 target=name,
                 progress=self.callback,

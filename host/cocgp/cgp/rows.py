@@ -33,7 +33,7 @@ class Rows(NamedTuple):
 
 def aligned_zeros(count: int, dtype: type) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    spare = np.zeros(count + SINGLES, dtype)
+    spare: NDArray[Any] = np.zeros(count + SINGLES, dtype)
     start = -spare.__array_interface__["data"][0] % BYTES // spare.itemsize
     return spare[start : start + count]
 

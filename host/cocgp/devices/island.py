@@ -72,7 +72,8 @@ class Evaluator:
         block = aligned_zeros((leading + grid.inputs + 1) * stride + tiles * TILE, dtype)
         table = block[: (leading + grid.inputs) * stride].reshape(-1, stride)
         table[leading:, :size] = _words(columns.take(subset, axis=1), format)
-        values, weight = target.values[subset], self._one
+        values = target.values[subset]
+        weight: ArrayLike = self._one
         if rules.loss == Loss.PROJECTED:
             vectors = np.empty((leading - 1, size))
             vectors[:-1], vectors[-1] = 0 if basis is None else basis.take(subset, axis=1), values

@@ -43,4 +43,4 @@ def error(residuals: Floats, loss: str, tolerance: float | None, weights: Floats
     if loss == "absolute":
         return _mean(np.abs(residuals), weights)
     assert tolerance is not None
-    return _mean(1.0 - (np.abs(residuals) < tolerance), weights)
+    return _mean(np.where(np.abs(residuals) < tolerance, 0.0, 1.0), weights)

@@ -193,7 +193,7 @@ class Published(Method):
 
     def _results(self, residuals: Floats) -> Floats:
         if self.data.loss == "hits":
-            return 1.0 - (np.abs(residuals) < self._rules.tolerance)
+            return np.where(np.abs(residuals) < self._rules.tolerance, 0.0, 1.0)
         return np.fmin(np.abs(residuals), WORST_ERROR)
 
     def _add_trainer(self, program: Program, random: bool) -> None:

@@ -150,11 +150,21 @@ class Breeder:
     def _settle(
         self, tape: Tape, rows: int, fronts: list[Front], only_if_taken: bool = True
     ) -> Entry | None:
-        """Finishes on all rows a tape that was fitted on `rows`, and offers it."""
+        """Offers a tape that was fitted on `rows`, after refitting it on all if that could count."""
         space = self._space
-        if rows < space.size:
-            fit(tape, self._sample, space.size, 2, np.inf)
-        entry = space.entry(to_sum(tape, space.atoms), fronts if only_if_taken else None)
+        if 2 * rows >= space.size > rows:
+            fit(tape, self._sample, space.size, 1, np.inf)
+        form = to_sum(tape, space.atoms)
+        if 2 * rows < space.size:
+            tape = to_tape(form)
+            cost, _ = fit(tape, self._sample, space.size, 0, np.inf)
+            hope = 3 * (np.count_nonzero(tape[:, STATE] == FREE) + 2) / rows
+            if cost - hope < fronts[0].merit_at(0.8 * views.outline(tape)[1][-1]):
+                fit(tape, self._sample, space.size, 2, np.inf)
+                form = to_sum(tape, space.atoms)
+            elif only_if_taken:
+                return None
+        entry = space.entry(form, fronts if only_if_taken else None)
         if entry:
             for front in fronts:
                 front.offer(entry)

@@ -60,6 +60,7 @@ def pick(choices: Sequence[int] | np.ndarray, rng: np.random.Generator) -> int:
 
 
 def graft(tape: Tape, site: Site, part: Tape) -> Tape:
+    after: list[Row]
     if site.root is None:
         before, after = (NUMBER, 0, FREE), [(ADD, 1, FIXED)]
     elif site.root == 0:
@@ -110,7 +111,8 @@ def affine(column: int, shift: float, unit: float) -> list[Row]:
 
 def program_rows(grid: Grid, program: Program, inputs: Sequence[list[Row]]) -> list[Row]:
     """A program's active graph as tape rows, given those of each input."""
-    written = dict(enumerate([*inputs, *([(NUMBER, c, FIXED)] for c in program.constants)]))
+    constants: list[list[Row]] = [[(NUMBER, value, FIXED)] for value in program.constants]
+    written = dict(enumerate([*inputs, *constants]))
     for source, (name, sources) in grid.active(program.genes).items():
         a, b = written[sources[0]], written[sources[-1]]
         if name in ("add", "sub"):

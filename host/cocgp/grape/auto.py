@@ -12,6 +12,7 @@ from typing import NamedTuple
 from cocgp.grape.examples import Task
 from cocgp.grape.interruption import catching_ctrl_c
 from cocgp.grape.island import Island, Outcome
+from cocgp.grape.polish import polish
 from cocgp.grape.program import Program
 from cocgp.grape.result import Progress, Result, Watcher
 from cocgp.grape.settings import AUTO_SECONDS, UNLIMITED, GrapeSettings
@@ -109,9 +110,12 @@ def search_islands(task: Task, settings: GrapeSettings, watch: Watcher) -> Resul
         work = UNLIMITED
         while search.improve(work, interrupt) and search.best.size > 1:
             work = max(int(SHRINKING * search.best.size**2 * scarcity), search.solved_at or 0)
-    best = search.best
+        best, shop = search.best, search.shop
+        graph = best.graph
+        if best.checked:
+            graph = polish(best.lines, shop.roles, lambda graph: shop.passes(graph, interrupt))
     return Result(
-        Program.of(best.graph, search.shop.roles.data),
+        Program.of(graph, shop.roles.data),
         solved_at=search.solved_at,
         fitness=1 - best.error,
         checked=best.checked,

@@ -101,6 +101,8 @@ class Names:
 
     def statement(self, node: int) -> str:
         op, word = self.program.op(node), self.program.words[node]
+        if op == Op.DIVMOD and gene(word, A) == gene(word, C):
+            op = Op.MOD  # the remainder is written last
         if not is_loop(op):
             return self._fill(FUNCTIONS[op].python, node)
         if not self.read >> gene(word, B) & 1:

@@ -40,6 +40,9 @@ class Workshop:
         limits = 250 + 8 * (lengths + counts) + nested * 6 * (lengths + np.minimum(counts, 30)) ** 2
         return self.cases.take(rows)._replace(limits=np.minimum(limits, MAX_STEPS))
 
+    def passes(self, graph: Graph, stop: Event) -> bool:
+        return self.first_wrong(graph, np.arange(len(self.lengths)), stop) is None
+
     def first_wrong(self, graph: Graph, rows: Rows, stop: Event) -> int | None:
         """The first of these examples that a program fails, or that `stop` leaves untried."""
         for start in range(0, len(rows), CHECK_BATCH):

@@ -115,29 +115,20 @@ class _Plotter:
         return _plot(column, caption + " Diamonds are the paper's medians." * marked, figure)
 
     def _typical_runs(self) -> Plot:
-        figure, panels = self._panels(3.2)
+        figure, panels = self._panels(3.2, sharey=True)
         for cell in self.cells:
             ranked = sorted(cell.rows, key=lambda row: (not row["solved"], row["generations"]))
             trace = self.traces(ranked[(len(ranked) - 1) // 2])
-            style: dict[str, Any] = {
-                "color": self._colour(cell),
-                "label": cell.method,
-                "where": "post",
-            }
-            panels[cell.problem].step(
-                trace["generations"], trace["error"], ".-", markevery=[-1], **style
-            )
+            errors = np.array(trace["error"])
+            first = next((error for error in errors if 0 < error < np.inf), 1)
+            style: dict[str, Any] = {"color": self._colour(cell), "label": cell.method}
+            panels[cell.problem].step(trace["generations"], errors / first, where="post", **style)
         for axes in panels.values():
-            axes.set(xscale="log", xlabel="generations")
-            axes.set_yscale("symlog", linthresh=0.01)
-            axes.set_ylim(bottom=0)
+            axes.set(xscale="log", xlabel="generations", ylim=(-0.03, 1.03))
             _powers_of_ten(axes.xaxis)
-            axes.yaxis.set_major_formatter("{x:g}")
-        panels[self.problems[0]].set_ylabel("error of the best program")
+        panels[self.problems[0]].set_ylabel("best error, as a share of the first")
         self._legend(figure)
-        caption = (
-            "The run of median length. Each method's error is on all rows, under its own loss."
-        )
+        caption = "Each method's run of median length. Errors are on all rows, under its own loss."
         return _plot("trace", caption, figure)
 
     def _means(self, cells: Sequence[Cell], column: str, name: str) -> Plot:

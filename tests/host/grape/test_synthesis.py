@@ -46,6 +46,13 @@ def test_auto_finds_programs_that_are_right_on_larger_inputs(cocgp, task, inputs
     assert function_of(found["python"])(*inputs) == output
 
 
+def test_a_maximum_starts_from_the_list_and_not_from_a_number_that_happens_to_work():
+    examples = [((items,), max(items)) for items in np.abs(LONG).reshape(12, 5).tolist()]
+    for seed in range(4):
+        result = synthesize(examples, GrapeSettings(evaluations=100_000, seed=seed))
+        assert function_of(to_python(result.program))([-5, -3, -4]) == -3
+
+
 @pytest.mark.parametrize("examples", [NOISE, PROBLEMS["factorial"](0)])
 def test_threads_leave_the_result_alone(examples):
     one, three = (synthesize(examples, GrapeSettings(evaluations=150_000, jobs=n)) for n in (1, 3))

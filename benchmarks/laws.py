@@ -31,6 +31,7 @@ def draw(law, seed):
 def cocgp(X, y, seed, args):
     result = searching.fit(X, y, searching.settings(args, time=args.seconds, seed=seed))
     note = f"{result.search_seconds:.2f} s, size {result.model.formula.size}"
+    note += ", exact" if result.solved else ""
     return result.model.predict, note + (f": {result.model.text()[:160]}" if args.verbose else "")
 
 
@@ -40,20 +41,22 @@ def operon(X, y, seed, args):
     return peer.recover(X, y, args.seconds, seed, (RECOVERED / 10) ** 2 * y.var()), ""
 
 
+def errors(tool, args):
+    """For each law and seed: the law's name, the relative error on fresh points, and a note."""
+    for law in csv.DictReader(args.file.read_text().splitlines()):
+        for seed in searching.seeds(args) if not args.only or law["name"] in args.only else ():
+            X, y = draw(law, seed)
+            predict, note = tool(X[:ROWS], y[:ROWS], seed, args)
+            yield law["name"], np.sqrt(np.mean((predict(X[ROWS:]) - y[ROWS:]) ** 2)) / y.std(), note
+
+
 if __name__ == "__main__":
     options = searching.parser(__doc__, seeds=1)
     options.add_argument("file", type=Path)
     args = options.parse_args()
-    laws = list(csv.DictReader(args.file.read_text().splitlines()))
     for name in args.tools:
         outcomes = []
-        for law in (law for law in laws if not args.only or law["name"] in args.only):
-            for seed in searching.seeds(args):
-                X, y = draw(law, seed)
-                tool = {"cocgp": cocgp, "operon": operon}[name]
-                predict, note = tool(X[:ROWS], y[:ROWS], seed, args)
-                error = np.sqrt(np.mean((predict(X[ROWS:]) - y[ROWS:]) ** 2)) / y.std()
-                outcomes.append(error < RECOVERED)
-                verdict = "ok  " if outcomes[-1] else "MISS"
-                print(f"{name} {law['name']:14} {verdict} {error:.0e} {note}", flush=True)
+        for law, error, note in errors({"cocgp": cocgp, "operon": operon}[name], args):
+            outcomes.append(error < RECOVERED)
+            print(f"{name} {law:14} {'ok  ' if outcomes[-1] else 'MISS'} {error:.0e} {note}")
         print(f"{name} recovered {sum(outcomes)} of {len(outcomes)}: {np.mean(outcomes):.0%}")

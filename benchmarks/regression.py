@@ -23,26 +23,29 @@ def operon(X, y, seed, args):
     return peer.regress(X, y, args.seconds, seed)
 
 
-def compare(args, tools):
-    paths = [p for p in sorted(args.folder.glob("*.csv")) if not args.only or p.stem in args.only]
-    for name, tool in tools.items():
-        means = []
-        for path in paths:
-            table, runs = np.loadtxt(path, delimiter=",", skiprows=1), []
-            for seed in searching.seeds(args):
-                train, test = train_test_split(table, test_size=0.25, random_state=seed)
-                predict, size = tool(train[:, :-1], train[:, -1], seed, args)
-                predicted = np.nan_to_num(predict(test[:, :-1]), posinf=0, neginf=0)
-                runs.append((max(r2_score(test[:, -1], predicted), 0), size))
-            means.append(np.mean(runs, axis=0))
-            each = " ".join(f"{r2:.4f}" for r2, _ in runs)
-            print(f"{name} {path.stem:14} R² {means[-1][0]:.4f} size {means[-1][1]:3.0f} ({each})")
-        r2, size = np.mean(means, axis=0)
-        print(f"{name} {'mean':14} R² {r2:.4f} size {size:3.0f}", flush=True)
+def scores(tool, args):
+    """For each table: its name, the mean R² and size, and each seed's R², floored at zero."""
+    for path in sorted(args.folder.glob("*.csv")):
+        if args.only and path.stem not in args.only:
+            continue
+        table, runs = np.loadtxt(path, delimiter=",", skiprows=1), []
+        for seed in searching.seeds(args):
+            train, test = train_test_split(table, test_size=0.25, random_state=seed)
+            predict, size = tool(train[:, :-1], train[:, -1], seed, args)
+            predicted = predict(test[:, :-1])
+            r2 = r2_score(test[:, -1], predicted) if np.isfinite(predicted).all() else 0
+            runs.append((max(r2, 0), size))
+        yield path.stem, np.mean(runs, axis=0), [r2 for r2, _ in runs]
 
 
 if __name__ == "__main__":
     options = searching.parser(__doc__)
     options.add_argument("folder", type=Path)
     args = options.parse_args()
-    compare(args, {name: {"cocgp": cocgp, "operon": operon}[name] for name in args.tools})
+    for name in args.tools:
+        means = []
+        for table, (r2, size), each in scores({"cocgp": cocgp, "operon": operon}[name], args):
+            means.append((r2, size))
+            print(f"{name} {table:14} R² {r2:.4f} size {size:3.0f} {np.round(each, 4)}", flush=True)
+        r2, size = np.mean(means, axis=0)
+        print(f"{name} {'mean':14} R² {r2:.4f} size {size:3.0f}")

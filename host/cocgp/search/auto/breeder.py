@@ -150,7 +150,7 @@ class Breeder:
     def _settle(
         self, tape: Tape, rows: int, fronts: list[Front], only_if_taken: bool = True
     ) -> Entry | None:
-        """Offers a tape that was fitted on `rows`, after refitting it on all if that could count."""
+        """Offers a tape that was fitted on `rows`, refitted on all if that could count."""
         space = self._space
         if 2 * rows >= space.size > rows:
             fit(tape, self._sample, space.size, 1, np.inf)

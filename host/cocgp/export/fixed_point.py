@@ -97,6 +97,7 @@ def deploy(
         raise InputError(
             f"the circuit would have more than {MAX_NODES:,} nodes; pick a smaller --index"
         )
+    _check_ranges(deployment)
     scale, error = model.target_scale, deployment.worst_error
     allowed = max_error
     if allowed is None:
@@ -112,6 +113,19 @@ def deploy(
             raise InputError(f"{problem}; {_remedy(deployment, allowed)}")
         log.warning("%s; it is exported because it was searched in %s", problem, format)
     return deployment
+
+
+def _check_ranges(deployment: Deployment) -> None:
+    """The rows that a model keeps may leave out a column's extremes."""
+    model, format = deployment.model, deployment.format
+    for column in deployment.circuit.columns:
+        low, high, shift, unit = model.input_scales[column]
+        reach = max(abs(low - shift), abs(high - shift)) / abs(unit)
+        if reach * format.one > -format.lowest:
+            raise InputError(
+                f"column {model.features[column]!r} reaches {reach:.3g} once scaled, which "
+                f"overflows {format}; choose a --format with more integer bits"
+            )
 
 
 def _remedy(refused: Deployment, allowed: float) -> str:

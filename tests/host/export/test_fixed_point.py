@@ -1,6 +1,7 @@
 import math
 import re
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from cocgp.export import component, export, render
 from cocgp.export.fixed_point import deploy
 from cocgp.formula.expression import call, column, number
 from cocgp.functions import CORE_FUNCTIONS
+from cocgp.model import Scale
 from cocgp_hdl.errors import InputError
 from cocgp_hdl.number import Format
 from cocgp_hdl.opcodes import Opcode
@@ -158,6 +160,12 @@ def test_an_unfaithful_export_is_refused_with_remedies_that_work(to, expression,
         r"use --format (\S+),.* --max-error (\S+)", str(refusal.value)
     ).groups()
     assert deploy(model, 0, format).worst_error < deploy(model, 0, "Q8.8", float(error)).worst_error
+
+
+def test_a_column_that_overflows_outside_the_kept_rows_is_refused(make_model):
+    model = replace(make_model(A), input_scales=(Scale(-2, 200),) * 3)
+    with pytest.raises(InputError, match="column 'a' reaches 200"):
+        export(model, "c", format="Q8.8")
 
 
 def test_the_searched_format_is_the_default_and_only_overflow_refuses_it(make_model, caplog):

@@ -38,9 +38,10 @@ def without_evolution(device_class):
 
 
 def for_epochs(count):
-    return patch.object(
-        Loop, "_finished", lambda loop: loop._method.solved or loop._epochs >= count
-    )
+    def finished(loop):
+        return loop._method.solved or loop._epochs >= count
+
+    return patch.object(Loop, "_finished", finished)
 
 
 def one_step(tape, sample, rows, steps, goal):
@@ -68,7 +69,8 @@ if __name__ == "__main__":
     options.add_argument("file", type=Path, help="laws, as for laws.py")
     options.add_argument("--epochs", type=int, default=30)
     args = options.parse_args()
-    for name, (args.set, patches) in variants(args.epochs).items():
+    for name, (settings, patches) in variants(args.epochs).items():
+        args.set = settings
         with ExitStack() as stack:
             for change in patches:
                 stack.enter_context(change)
@@ -76,6 +78,4 @@ if __name__ == "__main__":
             errors = [error for _, error, _ in laws.errors(laws.cocgp, args)]
         recovered = f"{np.sum(np.array(errors) < laws.RECOVERED)} of {len(errors)} recovered"
         digits = np.mean(-np.log10(np.clip(np.nan_to_num(errors, nan=1), 1e-9, 1)))
-        print(
-            f"{name:24} R² {r2:.4f}, size {size:.0f}; {recovered}, {digits:.1f} digits", flush=True
-        )
+        print(f"{name:24} R² {r2:.4f}, size {size:.0f}; {recovered}, {digits:.1f} digits")

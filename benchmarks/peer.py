@@ -92,7 +92,8 @@ def recover(X, y, seconds, seed, close_enough):
 def seconds_to_solve(problem, cap, seed, steps):
     """CPU seconds until a front member, linearly scaled, has 97% hits."""
     X, y, tolerance = problem
-    dataset = pyoperon.Dataset(np.asfortranarray(np.c_[X, y], np.float32))
+    cells = np.asfortranarray(np.c_[X, y], np.float32)  # kept, as a dataset only views it
+    dataset = pyoperon.Dataset(cells)
     rows, table = pyoperon.Range(0, len(y)), pyoperon.DispatchTable()
 
     def hits(member):

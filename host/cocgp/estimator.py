@@ -97,7 +97,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
                 target,
                 settings,
                 weights=weights,
-                features=list(getattr(self, "feature_names_in_", [])),
+                features=getattr(self, "feature_names_in_", None),
                 target=name,
                 progress=self.callback,
                 resume=earlier[index].warm_state if earlier else None,
@@ -151,13 +151,21 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         *,
         index: int | None = None,
         format: str | None = None,
+        max_error: float | None = None,
         target: int = 0,
     ) -> str:
         """One target's formula as `sympy`, `latex`, `python`, `c`, `verilog` or `dot` source."""
         from cocgp.export import export
 
         check_is_fitted(self)
-        return export(self.results_[target].model, to, index=index, format=format, out=out)
+        return export(
+            self.results_[target].model,
+            to,
+            index=index,
+            format=format,
+            out=out,
+            max_error=max_error,
+        )
 
     def save(self, path: Path | str, target: int = 0) -> None:
         """Writes one target's model as the JSON that `cocgp predict` and `cocgp export` read."""

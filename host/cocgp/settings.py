@@ -95,6 +95,8 @@ class Settings:
 def _check(name: str, value: object) -> None:
     if name in _CHOICES and value not in _CHOICES[name]:
         raise InputError(f"{name} must be one of {', '.join(_CHOICES[name])}, not {value!r}")
+    if name == "functions" and not (isinstance(value, tuple | list) and value):
+        raise InputError(f"functions must be one or more names, like ('add', 'mul'), not {value!r}")
     if name in _WHOLE_RANGES:
         low, high = _WHOLE_RANGES[name]
         if not (isinstance(value, Integral) and low <= int(value) <= high):

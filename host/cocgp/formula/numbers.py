@@ -14,13 +14,11 @@ class Simple(NamedTuple):
 
 
 def _table() -> dict[float, Simple]:
-    forms = [Simple(n, d) for d in (1, 2, 3, 4, 5, 6, 8) for n in range(1, 13)]
+    forms = [Simple(n, d) for d in (1, 2, 3, 4, 6, 8) for n in range(1, 13)]
     small = (1, 2, 3, 4, 8)
     forms += [Simple(n, d, power) for power in (1, -1) for d in small for n in small]
     return {
-        n / d * math.pi**power: Simple(n, d, power)
-        for n, d, power in forms
-        if math.gcd(n, d) == 1 and d != 5
+        n / d * math.pi**power: Simple(n, d, power) for n, d, power in forms if math.gcd(n, d) == 1
     }
 
 

@@ -2,7 +2,7 @@
 
 from cocgp.formula.expression import Expression, number
 from cocgp.formula.numbers import simple_form
-from cocgp.formula.terms import COLUMNS, Atom, Product, Sum, scale
+from cocgp.formula.terms import COLUMNS, Atom, Product, Sum, as_power, scale
 
 
 def to_expression(a: Sum) -> Expression:
@@ -16,9 +16,12 @@ def _term(product: Product, coefficient: float) -> Expression:
     if coefficient != 1:
         product, coefficient = _distributed(product, coefficient)
     parts = [number(coefficient)] if coefficient != 1 else []
-    for (op, arg), exponent in product:
+    for atom, exponent in product:
+        op, arg = atom
         if op in COLUMNS:
             base = Expression("input", (), arg)
+        elif power := as_power(atom):
+            base = Expression("pow", tuple(map(to_expression, power)))
         else:
             base = to_expression(arg) if op == "sum" else Expression(op, (to_expression(arg),))
         parts.append(base if exponent == 1 else Expression("pow", (base, number(exponent))))

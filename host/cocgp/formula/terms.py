@@ -5,7 +5,7 @@ in microseconds. A formula that is undefined everywhere raises ArithmeticError o
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -226,13 +226,14 @@ def substitute(a: Sum, column: Callable[[int], Sum]) -> Sum:
     return result
 
 
-def products(a: Sum) -> Iterator[Product]:
-    """Every product, at any depth."""
-    for product, _ in a.terms:
-        yield product
-        for atom, _ in product:
-            if atom.op not in COLUMNS:
-                yield from products(atom.arg)
+def as_power(atom: Atom) -> tuple[Sum, Sum] | None:
+    """The base and exponent, if the atom is exp(exponent × log(base))."""
+    if atom.op == "exp" and len(atom.arg.terms) == 1:
+        product, coefficient = atom.arg.terms[0]
+        for place, (factor, exponent) in enumerate(product):
+            if factor.op == "log" and exponent == 1:
+                return factor.arg, _of_product(product[:place] + product[place + 1 :], coefficient)
+    return None
 
 
 def from_plain(plain: Any, columns: list[Atom]) -> Sum:

@@ -12,6 +12,7 @@ from cocgp_hdl.number import Format
 
 if TYPE_CHECKING:
     from cocgp.devices import Device
+    from cocgp.search.method import Method
     from cocgp.search.result import Result
 
 AUTO_CPU_LANES = 4
@@ -38,24 +39,34 @@ def fit(
     device's failure, gives the best so far with `stopped` set.
     """
     # Imported here so that loading a saved result doesn't wait for Numba.
-    from cocgp.search.auto import Auto
     from cocgp.search.clock import Clock
     from cocgp.search.data import Data
     from cocgp.search.loop import Loop
-    from cocgp.search.published import Published
 
     settings = settings or Settings()
+    preset = _preset(settings)
     with device or _open(settings) as opened, np.errstate(all="ignore"):
         clock = Clock(settings.seconds)
         data = Data.checked(X, y, weights, settings)
-        features = features or [f"x{index}" for index in range(data.X.shape[1])]
+        features = [f"x{i}" for i in range(data.X.shape[1])] if features is None else [*features]
         data.check_columns(features, target)
         with clock.running():
-            method = (Auto if settings.preset == "auto" else Published)(data, opened, clock)
+            method = preset(data, opened, clock)
             loop = Loop(method, features, target)
             if resume:
                 loop.resume(resume, warm)
             return loop.run(progress)
+
+
+def _preset(settings: Settings) -> "type[Method]":
+    """Only the published presets need SymPy, which is slow to import."""
+    if settings.preset == "auto":
+        from cocgp.search.auto import Auto
+
+        return Auto
+    from cocgp.search.published import Published
+
+    return Published
 
 
 def _open(settings: Settings) -> "Device":

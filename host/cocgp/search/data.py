@@ -19,6 +19,7 @@ Floats = NDArray[np.float64]
 
 MAX_FEATURES = 10_000
 MAX_MAGNITUDE = 1e100
+BLOCK_CELLS = 65_536
 
 
 @dataclass(frozen=True)
@@ -53,16 +54,26 @@ class Data:
                 raise InputError(
                     f"{name!r} has a value that isn't a number within ±{MAX_MAGNITUDE:g}"
                 )
+            if 0 < high - low < 1 / MAX_MAGNITUDE:
+                raise InputError(f"{name!r} varies by less than {1 / MAX_MAGNITUDE:g}; rescale it")
 
     @cached_property
     def spread(self) -> float:
         return scores.spread(self.y, self.weights)
 
     @cached_property
+    def _extremes(self) -> NDArray[np.int64]:
+        return np.c_[_extreme_rows(self.X), _extreme_rows(self.y[:, None])]
+
+    @cached_property
     def ranges(self) -> list[tuple[float, float]]:
         """The least and greatest of each feature, and last of the target."""
-        lows, highs = (_by_column(extreme, self.X) for extreme in (np.minimum, np.maximum))
-        return [*zip(lows, highs, strict=True), (float(self.y.min()), float(self.y.max()))]
+        features = self.X[self._extremes[:, :-1], np.arange(self.X.shape[1])]
+        return list(map(tuple, np.c_[features, self.y[self._extremes[:, -1]]].T.tolist()))
+
+    def extreme_rows(self, most: int) -> NDArray[np.int64]:
+        """Rows where the target, and then each feature in turn, is least or greatest."""
+        return np.unique(np.roll(self._extremes, 1, axis=1).T.ravel()[:most])
 
     def formula(self, expression: Expression, searched: Expression) -> Formula | None:
         """The formula with its scores, unless it is undefined at some row."""
@@ -86,13 +97,16 @@ class Data:
         return self.within_tolerance(residuals) and bool(np.isfinite(residuals).all())
 
 
-def _by_column(extreme: np.ufunc, X: Floats) -> list[float]:
-    """NumPy is slow down narrow rows, so fold many of them into one wide row first."""
-    whole = len(X) // 64 * 64
-    if whole and X.flags.c_contiguous:
-        folded = extreme.reduce(X[:whole].reshape(-1, 64 * X.shape[1])).reshape(64, -1)
-        X = np.vstack([folded, X[whole:]])
-    return list(extreme.reduce(X).tolist())
+def _extreme_rows(X: Floats) -> NDArray[np.int64]:
+    """Where each column is least and greatest, as two rows. Blocks keep NumPy's copies small."""
+    found, columns = [], np.arange(X.shape[1])
+    step = max(BLOCK_CELLS // X.shape[1], 64)
+    for start in range(0, len(X), step):
+        block = np.ascontiguousarray(X[start : start + step].T)
+        found.append([start + block.argmin(axis=1), start + block.argmax(axis=1)])
+    lows, highs = np.array(found).transpose(1, 0, 2)
+    low, high = X[lows, columns].argmin(axis=0), X[highs, columns].argmax(axis=0)
+    return np.array([lows[low, columns], highs[high, columns]])
 
 
 def _loss(settings: Settings) -> str:

@@ -46,6 +46,8 @@ class Loop:
     def resume(self, checkpoint: dict[str, Any], warm: bool) -> None:
         try:
             counters = Counters(**{name: int(n) for name, n in checkpoint["counters"].items()})
+            if min(asdict(counters).values()) < 0:
+                raise ValueError("a negative count")
             self._counters = Counters(counters.rounds + 1) if warm else counters
             self._method.restore(checkpoint["state"])
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
@@ -134,7 +136,9 @@ class Loop:
         method, counters = self._method, self._counters
         front, chosen = method.formulas(final)
         X = method.data.X
-        sample = X[np.linspace(0, len(X) - 1, min(len(X), SAMPLE_ROWS)).astype(int)]
+        extremes = method.data.extreme_rows(SAMPLE_ROWS // 2)
+        spaced = np.linspace(0, len(X) - 1, SAMPLE_ROWS - len(extremes)).astype(int)
+        sample = X if len(X) <= SAMPLE_ROWS else X[np.union1d(extremes, spaced)]
         model = Model(
             self._features,
             self._target,

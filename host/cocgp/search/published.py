@@ -10,6 +10,7 @@ from cocgp.cgp.genome import Grid, Program
 from cocgp.devices import Device, Epoch, Loss, Report, Rules, Target
 from cocgp.devices.island import Evaluator, Island
 from cocgp.formula.expression import Expression, number
+from cocgp.formula.symbolic import size as printed_size
 from cocgp.functions import CORE_FUNCTIONS, checked_functions
 from cocgp.model import Formula, Scale
 from cocgp.search.clock import Clock
@@ -24,6 +25,7 @@ from cocgp_hdl.errors import InputError
 COLUMNS, OFFSPRING, MUTATIONS, PREDICTOR_ROWS, EPOCH = 32, 12, 8, 12, 100
 
 EPOCH_WORK = 20_000_000  # keeps an epoch on a long table short enough to interrupt
+SECONDS_PER_FORMULA, SECONDS_PER_NODE_ROW = 2e-3, 1e-8  # to write and score the front
 FLOAT_RANGE = 2.0**15  # columns are scaled as they would be for the default core
 WORST_ERROR = 1e12  # stands for an overflow among a trainer's results
 
@@ -44,7 +46,7 @@ class Published(Method):
         self._columns.flags.writeable = self._values.flags.writeable = False
 
         rows = len(data.y)
-        self._all = self._subset = np.arange(rows)
+        self._all = np.arange(rows)
         self._size = rows if self._subsets == "all" else settings.predictor_rows or PREDICTOR_ROWS
         self._rules = self._make_rules()
         self._grid, self.offspring = self._rules.grid, self._rules.offspring
@@ -67,7 +69,8 @@ class Published(Method):
         self._scores = [math.inf] * device.lanes
         self._trainers = Trainers(settings.trainers, rows if self._subsets == "coevolved" else 0)
         self._trainer_programs = [self._random_program() for _ in range(settings.trainers)]
-        population = self.rng.integers(rows, size=(settings.predictors, self._size))
+        genes = self._size if self._subsets == "coevolved" else 0
+        population = self.rng.integers(rows, size=(settings.predictors, genes))
         self._predictors = Predictors(population, settings.predictor_mutation)
         self._generations = 0
         self._best: dict[int, tuple[float, Program]] = {}  # by the count of active nodes
@@ -107,7 +110,9 @@ class Published(Method):
         if solution:
             found = [solution] + [formula for formula in found if formula.error > solution.error]
         front: list[Formula] = []
-        for formula in sorted(found, key=lambda formula: (formula.size, formula.error)):
+        for formula in sorted(
+            found, key=lambda formula: (printed_size(formula.expression), formula.error)
+        ):
             fits = formula.size <= (self.settings.max_size or math.inf)
             if fits and (not front or formula.error < front[-1].error):
                 front.append(formula)
@@ -213,6 +218,9 @@ class Published(Method):
         if size not in self._best or not crowds(size, self._best[size][0], size, error):
             self._best[size] = error, program
             self.best_error = min(self.best_error, error * self._error_unit)
+            work = len(residuals) * sum(nodes + 2 for nodes in self._best)
+            seconds = SECONDS_PER_FORMULA * len(self._best) + SECONDS_PER_NODE_ROW * work
+            self.clock.reserve = min(seconds, self.clock.limit / 2)
         if not self.solved and self._solves(program, residuals):
             self._solution, self.solved = program, True
 

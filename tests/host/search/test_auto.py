@@ -118,3 +118,30 @@ def test_a_long_table_is_scored_on_every_row():
     model = fit(X, y, Settings(generations=600)).model
     assert model.formula.r2 == pytest.approx(r2(y, model.predict(X)), abs=1e-12)
     assert model.formula.error < 0.102
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_repeated_points_are_not_passed_off_as_a_law(seed):
+    x = np.repeat([1.0, 2, 3, 4, 5], 20)[:, None]
+    y = np.repeat(np.random.default_rng(seed).normal(size=5), 20)
+    result = fit(x, y, Settings(generations=3000, seed=seed))
+    assert not result.solved
+    assert np.isfinite(result.model.predict(np.linspace(1, 5, 4001)[:, None])).all()
+
+
+def test_a_regime_of_one_row_is_seen():
+    x = np.zeros(50_000)
+    x[31_415] = 7
+    assert fit(x[:, None], 2 * x, Settings(generations=500)).model.text() == "2*x0"
+
+
+def test_three_points_on_a_line():
+    x = np.array([1.0, 2, 3])
+    assert fit(x[:, None], 2 * x + 1, Settings(generations=500)).model.text() == "2*x0 + 1"
+
+
+def test_a_column_may_be_an_exponent():
+    result = fit(
+        *table("a**b"), Settings(generations=50_000, functions=("mul", "pow")), features=NAMES
+    )
+    assert result.model.text() == "a**b"

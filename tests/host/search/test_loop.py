@@ -89,3 +89,19 @@ def test_an_early_end_keeps_the_best_so_far(preset, failure):
 def test_bad_settings_are_named(change, cause):
     with pytest.raises(InputError, match=cause):
         fit(X, Y, Settings(**change))
+
+
+@pytest.mark.parametrize(("factor", "cause"), [(1e-160, "varies by less"), (1e160, "within")])
+def test_a_column_beyond_the_limits_is_named(factor, cause):
+    with pytest.raises(InputError, match=f"'y' .*{cause}"):
+        fit(X, Y * factor)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_warm_start_takes_other_rows(preset):
+    settings = Settings(preset, generations=1000)
+    first = fit(X, Y, settings)
+    again = fit(
+        X[:60], Y[:60], replace(settings, generations=1), resume=first.warm_state, warm=True
+    )
+    assert again.model.formula.r2 > first.model.formula.r2 - 0.1

@@ -103,6 +103,8 @@ class Archive:
         for front, saved in zip((self.main, *self._lineages), state["fronts"], strict=True):
             reach, idle, gain, forms = saved
             front.reach, front.idle, front.gain = max(int(reach), SHORT), int(idle), float(gain)
+            if not 0 <= front.gain <= 1:
+                raise ValueError(f"a gain of {gain}")
             front.niches = {space.constant.size: space.constant}
             for form in [terms.from_plain(plain, space.atoms) for plain in forms]:
                 with suppress(*UNUSABLE):

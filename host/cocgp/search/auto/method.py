@@ -52,7 +52,7 @@ class Auto(Method):
         self._epochs = 0
         self._reviewed: Entry | None = None
         self._solution: Entry | None = None
-        self.exhausted = not len(space.varying) or space.size < 3
+        self.exhausted = space.distinct < 2
         if not self.exhausted and data.spread:
             for tape in self._breeder.seeds(self.rng):
                 self._breeder.develop(tape, space.constant, 1.0, [self._archive.main], self.rng)

@@ -24,6 +24,7 @@ from cocgp_hdl.number import Format
 MAX_SIZE = 100
 NATS_PER_NODE = 1.5  # what a node must add to the log likelihood to be worth having
 SAMPLE_ROWS = 4096
+EXTREME_ROWS = 24
 BALANCE_ROWS = 256
 SAMPLE_CELLS = 10_000_000
 EXACT = 1e-9  # of the target's spread
@@ -58,6 +59,10 @@ class Space:
         self._exact_cost = 2 * math.log(self.exact_error)
         self._choice = 0.5 * math.log(max(len(self.varying), 1))
         self._shifted = bool(self.shifts.any())
+        mixture = np.einsum("c,cr->r", np.sqrt(np.arange(len(inputs)) + np.pi), self._scaled)
+        self.distinct = len(np.unique(mixture))
+        # Enough constants would pass through any rows at all.
+        self._max_constants = min(max(2 * (self.size - 1) // 3, 2), self.distinct - 1)
         self.least_price = 2 * NATS_PER_NODE / self.size
 
     @cached_property
@@ -78,9 +83,16 @@ class Space:
         return least * (max(most, least) / least) ** rng.random()
 
     def draw(self, count: int) -> tuple[np.ndarray, Sample]:
+        """Random rows. A longer table's extreme rows come too, weighed as the rarities that they
+        are, so that no regime is missed for having few rows."""
         data, rng = self.data, np.random.default_rng(self.data.settings.seed)
         rows = rng.choice(len(data.y), min(count, len(data.y)), replace=False)
-        weights = None if data.weights is None else data.weights[rows]
+        weights = np.ones(len(rows))
+        if len(rows) < len(data.y):
+            extremes = data.extreme_rows(EXTREME_ROWS)
+            rows = np.r_[extremes, rows[~np.isin(rows, extremes)]][:count]
+            weights[: len(extremes)] = count / len(data.y)
+        weights *= 1 if data.weights is None else data.weights[rows]
         columns = (data.X[rows] - self.shifts).T
         return rows, Sample.of(columns, data.y[rows], weights, data.loss == "absolute")
 
@@ -94,7 +106,7 @@ class Space:
         """Scores a form. Gives None if it may not be printed, or none of `fronts` would take it."""
         tape, printed = to_tape(form), self.printed(form)
         size, constants = node_count(printed), int(np.count_nonzero(tape[:, STATE] == FREE))
-        if form.terms and (size > self.max_size or 3 * constants > 2 * (self.size - 1)):
+        if form.terms and (size > self.max_size or constants > self._max_constants):
             return None
         cost, _ = fit(tape, self.sample, self.size, 0, 0.0)
         fitted = constants + self._choice * int(np.count_nonzero(tape[:, OP] == COLUMN))
@@ -103,8 +115,9 @@ class Space:
         wanted = not fronts or any(front.would_take(size, entry.merit) for front in fronts)
         if not (math.isfinite(cost) and wanted):
             return None
-        # A law that fits exactly may have a pole of its own.
-        if not (self.is_exact(entry) or is_bounded(tape, self.ranges)):
+        # A law that fits many points exactly may have a pole of its own.
+        is_law = self.is_exact(entry) and self.distinct >= 4 * constants + 12
+        if not (is_law or is_bounded(tape, self.ranges)):
             return None
         if not self.vocabulary.admits(form):
             return None
@@ -149,7 +162,7 @@ class Space:
             if saturated:
                 raise ArithmeticError("saturated")
             outputs.append(values * target.unit + target.shift)
-        weights = None if data.weights is None else data.weights[self.rows]
+        weights = self.sample.scales[: self.size] ** (1 if self.sample.absolute else 2)
         errors = [scores.error(data.y[self.rows] - y, data.loss, None, weights) for y in outputs]
         if not math.isfinite(sum(errors)):
             raise ArithmeticError("undefined")

@@ -120,7 +120,7 @@ class Team(ABC):
 class ProjectingTeam(Team):
     """Lanes that score a part exactly as the host will, and take new rows at no cost."""
 
-    MOST, LAG, CONSTANTS, LOG_CONSTANTS = 1024, 1, 1, (-1.0, 2.0)
+    MOST, LAG, CONSTANTS, LOG_CONSTANTS = 32, 1, 1, (-1.0, 2.0)
     OFFSPRING, LEAST_ROWS, ROW_STEP = 12, 64, 1
     GENERATIONS, WORK = 600, 2_000_000
     SUBFORMULAS = 2  # of the base, offered as inputs

@@ -2,7 +2,9 @@
 
 from functools import cached_property
 
-from cocgp.formula.terms import COLUMNS, Sum, products
+from cocgp.formula.terms import COLUMNS, Atom, Sum, as_power
+
+MAX_EXPONENT = 64  # a higher power is an exponential in disguise, and loses its digits
 
 
 class Vocabulary:
@@ -10,7 +12,7 @@ class Vocabulary:
         self.functions = set(functions)
         self.real_powers = "pow" in functions
         self.has_abs = "abs" in functions or "log" in functions  # the searched log is log|x|
-        self._atoms = {*functions, *COLUMNS, "sum", *["abs"] * self.has_abs}
+        self._atoms = {*functions, "sum", *["abs"] * self.has_abs}
 
     @cached_property
     def roots(self) -> list[int]:
@@ -19,16 +21,23 @@ class Vocabulary:
         return roots + [0, 0] * ("exp" in self.functions)
 
     def admits(self, form: Sum) -> bool:
-        for product in products(form):
+        if len(form.terms) > 1 and not self.functions & {"add", "sub"}:
+            return False
+        for product, _ in form.terms:
             if len(product) > 1 and not self.functions & {"mul", "div"}:
                 return False
-            if not all(atom.op in self._atoms and self._raises(e) for atom, e in product):
+            if not all(self._raises(e) and self._admits_atom(atom) for atom, e in product):
                 return False
         return True
 
+    def _admits_atom(self, atom: Atom) -> bool:
+        if self.real_powers and (parts := as_power(atom)):
+            return all(map(self.admits, parts))
+        return atom.op in COLUMNS or (atom.op in self._atoms and self.admits(atom.arg))
+
     def _raises(self, exponent: float) -> bool:
         if exponent == 1 or self.real_powers:
-            return True
+            return abs(exponent) <= MAX_EXPONENT
         if exponent < 0 and "div" not in self.functions:
             return False
         if exponent % 1 and ("sqrt" not in self.functions or exponent * 8 % 1):

@@ -78,8 +78,6 @@ def _scores(sizes: Floats, errors: Floats, counts: Ints, members: int) -> Floats
 def _most_crowded(sizes: Floats, errors: Floats, counts: Ints, members: int) -> int:
     """The point whose distances to its neighbours come first in dictionary order."""
     most = counts.max()
-    if (counts == most).sum() == 1:
-        return int(counts.argmax())
     least, nearest = np.full(members - 1, np.inf), np.empty(members - 1)
     crowded = 0
     for point in range(len(counts)):
@@ -99,8 +97,16 @@ def _places(sizes: Floats, errors: Floats, counts: Ints, scores: Floats, archive
     places = np.zeros(len(counts), np.int64)
     front = np.flatnonzero(scores < 1)
     kept, sizes, errors = counts[front], sizes[front], errors[front]
-    for members in range(kept.sum(), archive, -1):
-        kept[_most_crowded(sizes, errors, kept, members)] -= 1
+    members = kept.sum()
+    while members > archive:
+        # Duplicates go first, one from each of the fullest points in turn.
+        most = kept.max()
+        fullest = kept == most
+        if most > 1 and fullest.sum() <= members - archive:
+            kept -= fullest
+        else:
+            kept[_most_crowded(sizes, errors, kept, members)] -= 1
+        members = kept.sum()
     for index in range(len(front)):
         places[front[index]] = kept[index]
 

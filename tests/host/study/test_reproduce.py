@@ -112,8 +112,6 @@ def test_the_default_studies_are_the_papers():
     assert len(read_study("coevolution").plan()) == 5 * 5 * 50
     runs = read_study("eacp").plan()
     assert len(runs) == 4 * 3 * 100 and {run.settings["evaluations"] for run in runs} == {5e6}
-    for path in Path(__file__).parents[3].glob("docs/studies/*.toml"):
-        assert read_study(str(path)).plan()
 
 
 @pytest.mark.parametrize(

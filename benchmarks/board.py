@@ -111,36 +111,47 @@ def rate(board, args):
 
 
 def solve(board, args):
-    print("problem  board: solved, ms (lanes and link + host)  cpu: solved, ms")
+    """`model` makes the same epochs as the core. Each is timed by the link or by the lanes."""
+    X, y, _ = PROBLEMS["F4"]  # all five send the same amount, and this one is never solved at once
+    settings = Settings(device="model", generations=UNLIMITED)
+    start, first, *_, last = on_core(board, X, y, settings, lambda marks: len(marks) > args.epochs)
+    first_cycles = first.cycles - start.cycles
+    link_cycles = (last.cycles - first.cycles) / (args.epochs - 1)
+    clocks_per_ms = board.clock_mhz * 1e3
+    print(
+        f"simulated: {first_cycles / clocks_per_ms:.1f} ms for the first epoch, "
+        f"{link_cycles / clocks_per_ms:.1f} ms for each short one after it"
+    )
+
+    def board_ms(marks):
+        nodes = np.diff([mark.nodes for mark in marks])
+        cycles = np.maximum(nodes / board.config.lanes / args.share, link_cycles)
+        cycles[:1] = first_cycles
+        return cycles.sum() / clocks_per_ms
+
+    def on_board(X, y, settings):
+        settings = replace(settings, device="model", generations=UNLIMITED)
+        result, marks, host = on_model(
+            board.config, X, y, settings, lambda marks: board_ms(marks) > args.seconds * 1e3
+        )
+        return board_ms(marks) + host * 1e3 if result.solved else math.inf
+
+    def on_cpu(X, y, settings):
+        before = time.process_time()
+        solved = searching.fit(X, y, replace(settings, time=args.seconds)).solved
+        return (time.process_time() - before) * 1e3 if solved else math.inf
+
+    for run in (on_board, on_cpu):
+        X, y, tolerance = PROBLEMS["F3"]
+        run(X, y, Settings(tolerance=tolerance))  # loads the kernels
     for name in args.only:
         X, y, tolerance = PROBLEMS[name]
-        runs, cpu = [], []
-        for seed in [0, *range(args.seeds)]:  # the first run only loads the kernels
-            settings = Settings(tolerance=tolerance, seed=seed, time=args.seconds)
-            before = time.process_time()
-            solved = searching.fit(X, y, settings).solved
-            cpu.append(time.process_time() - before if solved else math.inf)
-            settings = replace(settings, device="model", time=None, generations=UNLIMITED)
-            result, marks, host = on_model(
-                board.config, X, y, settings, lambda marks: marks[-1].nodes > args.nodes
+        for run in (on_board, on_cpu):
+            times = [run(X, y, Settings(tolerance=tolerance, seed=s)) for s in range(args.seeds)]
+            solved, median = sum(map(math.isfinite, times)), statistics.median(times)
+            print(
+                f"{name} {run.__name__}: {solved}/{args.seeds}, median {median:.0f} ms", flush=True
             )
-            runs.append((not result.solved, marks[-1].nodes, host, seed, settings))
-        runs, cpu = sorted(runs[1:]), cpu[1:]
-
-        # The core repeats the model's median run. Past --clocks, its latest rate is carried on.
-        unsolved, nodes, host, _, settings = runs[len(runs) // 2]
-        marks = on_core(board, X, y, settings, lambda marks: marks[-1].cycles > args.clocks)
-        cycles = marks[-1].cycles - marks[0].cycles
-        if left := nodes - marks[-1].nodes:
-            done, spent, _ = np.array(marks[-1]) - marks[-2]
-            cycles += left * spent / done
-        chip = math.inf if unsolved else cycles / board.clock_mhz / 1e3
-        print(
-            f"{name}  {sum(not run[0] for run in runs)}/{args.seeds}, {chip + host * 1e3:.0f} "
-            f"({chip:.0f}{', extrapolated' if left else ''} + {host * 1e3:.0f})  "
-            f"{sum(map(math.isfinite, cpu))}/{args.seeds}, {statistics.median(cpu) * 1e3:.0f}",
-            flush=True,
-        )
 
 
 def main():
@@ -150,12 +161,11 @@ def main():
     add("--board", choices=BOARDS, default=DEFAULT_BOARD.name)
     add("--lanes", type=int)
     add("--seed", type=int, default=0, help="rate: of the table and the search")
-    add("--epochs", type=int, default=6, help="rate: epochs to simulate, 2 or more")
+    add("--epochs", type=int, default=4, help="epochs to simulate, 2 or more")
     add("--seeds", type=int, default=5, help="solve: runs of each problem")
     add("--only", type=lambda text: text.split(","), default=list(PROBLEMS))
-    add("--clocks", type=float, default=4e6, help="solve: clocks to simulate for each problem")
-    add("--nodes", type=float, default=1e9, help="solve: node evaluations before giving up")
-    add("--seconds", type=float, default=5.0, help="solve: the CPU device's limit")
+    add("--share", type=float, default=0.8, help="solve: the busy share that `rate` gave")
+    add("--seconds", type=float, default=2.0, help="solve: the limit on either device")
     args = parser.parse_args()
     board = BOARDS[args.board]
     board = replace(board, config=replace(board.config, lanes=args.lanes or board.config.lanes))

@@ -79,8 +79,11 @@ def build(
         config.lanes,
         round(dividers.mhz, 2),
         round(fmax_mhz, 2),
-        *(used[cell] for cell in ("TRELLIS_COMB", "TRELLIS_FF", "MULT18X18D", "DP16KD")),
-        str(bitstream),
+        luts=used["TRELLIS_COMB"],
+        flip_flops=used["TRELLIS_FF"],
+        dsps=used[floorplan.MULTIPLIER],
+        brams=used[floorplan.RAM],
+        bitstream=str(bitstream),
     )
 
 

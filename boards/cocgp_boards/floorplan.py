@@ -25,6 +25,7 @@ SHARED_COLUMNS = 7
 ROW_PITCH = 12  # from a row of block RAMs to the multipliers above it
 
 Netlist = dict[str, Any]  # Yosys's JSON
+Wish = tuple[Any, tuple[float, float]]  # a cell, and where it would best be
 
 
 class Site(NamedTuple):
@@ -57,7 +58,9 @@ def pin(netlist: Netlist, top: str, device: str) -> None:
     pitch = (right - left - SHARED_COLUMNS) / in_a_band
 
     middle = (rows[len(rows) // 2 - 1] + rows[len(rows) // 2]) / 2
-    wishes = [(cell, (left, middle)) for cell in netlist["modules"][top]["cells"].values()]
+    wishes: list[Wish] = [
+        (cell, (left, middle)) for cell in netlist["modules"][top]["cells"].values()
+    ]
     for index, cells in enumerate(lanes):
         band, column = divmod(index, in_a_band)
         column = in_a_band - 1 - column if band % 2 else column
@@ -85,7 +88,7 @@ def _separate_lanes(netlist: Netlist, top: str) -> list[dict[str, Any]]:
     return [lanes[index] for index in sorted(lanes)]
 
 
-def _assign(kind: str, wishes: list[tuple[Any, tuple[float, float]]], places: list[Site]) -> None:
+def _assign(kind: str, wishes: list[Wish], places: list[Site]) -> None:
     if len(wishes) > len(places):
         raise InputError(
             f"this core needs {len(wishes)} {NOUNS[kind]}, and the chip has {len(places)}; "

@@ -1,5 +1,7 @@
 """A board's top level: the core behind a UART, with its clock, reset and status lights."""
 
+# mypy: disable-error-code="valid-type"
+
 from typing import Any
 
 from amaranth import Cat, ClockDomain, DomainRenamer, Elaboratable, Module, Signal

@@ -1,5 +1,7 @@
 """An 8N1 UART whose bit time need not be a whole number of clocks."""
 
+# mypy: disable-error-code="valid-type"
+
 from typing import Any
 
 from amaranth import Cat, Module, Signal, Value

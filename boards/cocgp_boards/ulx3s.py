@@ -8,7 +8,7 @@ from cocgp_hdl.config import CoreConfig
 ULX3S_85F = Board(
     name="ulx3s-85f",
     platform="amaranth_boards.ulx3s:ULX3S_85F_Platform",
-    clock_mhz=110,
+    clock_mhz=120.83,
     usb_id=(0x0403, 0x6015),
     baud=3_000_000,
     config=CoreConfig(lanes=16),
@@ -21,4 +21,5 @@ ULX3S_12F = replace(
     name="ulx3s-12f",
     platform="amaranth_boards.ulx3s:ULX3S_12F_Platform",
     config=CoreConfig(lanes=2),
+    clock_mhz=135,
 )

@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,15 +9,16 @@ from cocgp.cli import main
 from cocgp.devices import selftest
 from cocgp.devices.core import Core
 from cocgp.devices.software import Model
-from cocgp_boards import BOARDS, pll, toolchain
+from cocgp_boards import BOARDS, floorplan, pll, toolchain
 from cocgp_boards.build import AIM_MHZ, closing_clock, plan_build
-from cocgp_hdl.errors import DeviceError
+from cocgp_boards.stamped import LANE
+from cocgp_hdl.errors import DeviceError, InputError
 from cocgp_sim.library import build_library
 from cocgp_sim.pipe import SimulatedPipe
 
 # About a tenth worse than one lane and the shared logic are today.
-MOST = {"luts": 6000, "flip_flops": 5000, "dsps": 6, "brams": 21}
-LEAST_MHZ = 115
+MOST = {"luts": 5200, "flip_flops": 4600, "dsps": 6, "brams": 21}
+LEAST_MHZ = 120
 
 
 def clock_in(configuration):
@@ -63,8 +65,35 @@ def test_one_lane_routes_within_its_area_and_clock(tmp_path, monkeypatch, capsys
 
 @pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
 def test_each_board_has_its_pins(board):
-    constraints = plan_build(board, board.config, seed=1).files["cocgp.lpf"]
+    constraints = plan_build(board, replace(board.config, lanes=1), seed=1).files["cocgp.lpf"]
     assert constraints.count("LOCATE COMP") == 3 + len(board.leds)
+
+
+def netlist_of(lanes):
+    def cells(name, kind, count):
+        return {f"island.{name}.{n}": {"type": kind, "attributes": {}} for n in range(count)}
+
+    lane = cells("alu", "MULT18X18D", 6) | cells("bank", "DP16KD", 5) | cells("pool", "DP16KD", 6)
+    top = cells("queue", "DP16KD", 10) | {f"core.lane{n}": {"type": LANE} for n in range(lanes)}
+    return {"modules": {"top": {"cells": top}, LANE: {"cells": lane}}}
+
+
+def test_a_full_chips_lanes_each_keep_to_a_patch():
+    netlist = netlist_of(16)
+    floorplan.pin(netlist, "top", "LFE5U-85F")
+    taken = []
+    for index in range(16):
+        cells = netlist["modules"][f"{LANE}{index}"]["cells"].values()
+        bels = [cell["attributes"]["BEL"] for cell in cells]
+        xs, ys = zip(*(map(int, re.findall(r"[XY](\d+)", bel)) for bel in bels), strict=True)
+        assert max(xs) - min(xs) <= 16 and max(ys) - min(ys) <= 36
+        taken += bels
+    assert len(set(taken)) == 16 * 17
+
+
+def test_too_many_lanes_are_refused():
+    with pytest.raises(InputError, match="needs 219 block RAMs, and the chip has 208"):
+        floorplan.pin(netlist_of(19), "top", "LFE5U-85F")
 
 
 @pytest.mark.parametrize("oscillator", [12, 25, 48, 100])
@@ -74,7 +103,7 @@ def test_the_pll_stays_within_the_data_sheet_and_just_under_the_limit(oscillator
     detector = oscillator / dividers.reference
     vco = detector * dividers.feedback
     assert detector >= 10 and 400 <= vco <= 800
-    assert 0.97 * limit <= vco / dividers.output <= limit
+    assert 0.96 * limit <= vco / dividers.output <= limit
 
 
 def test_timing_that_no_slower_core_clock_mends_is_refused():

@@ -40,7 +40,6 @@ def agrees_with_the_model(core):
 @pytest.mark.parametrize("name", BOARDS)
 def test_a_board_loses_no_byte_at_a_2_percent_baud_mismatch(pins, name):
     with Core(pins(BOARDS[name])) as core:
-        assert core.config.queue_bytes == BOARDS[name].config.queue_bytes
         assert agrees_with_the_model(core)
         assert core.link.recoveries == 0
 

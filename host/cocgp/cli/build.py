@@ -88,8 +88,10 @@ def _build(board: Board, config: CoreConfig, args: argparse.Namespace) -> Outcom
         "{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)
     )
     columns = SpinnerColumn(), TimeElapsedColumn(), line
+    console = Console(stderr=True)
+    hidden = args.quiet or not console.is_terminal
     with Progress(
-        *columns, console=Console(stderr=True, quiet=args.quiet), transient=True, expand=True
+        *columns, console=console, transient=True, expand=True, disable=hidden
     ) as progress:
         task = progress.add_task("")
         result = build(

@@ -9,8 +9,8 @@ import numpy as np
 
 from cocgp.grape.dataset import Source
 from cocgp.grape.lines import COUNT, DEPTH, FORM, REPEATED, Lines, link
-from cocgp.grape.nodes import OP, A, B, C, Graph, Op, gene, reads, with_gene, writes
-from cocgp.grape.vocabulary import LOOPS, Roles
+from cocgp.grape.nodes import OP, A, B, C, Graph, Op, gene, is_loop, reads, with_gene, writes
+from cocgp.grape.vocabulary import Roles
 
 COMPARING = (Op.MIN, Op.MAX, Op.LESS)
 
@@ -38,7 +38,9 @@ def _oddness(source: Source, is_running_extreme: bool) -> float:
 
 def _plainer_variants(lines: Lines, roles: Roles) -> Iterator[Lines]:
     words, sources = lines[: lines[COUNT]].tolist(), roles.data.registers
-    registers = range(2 * LOOPS, len(sources))
+    loops = [word for word in words if is_loop(gene(word, OP))]
+    counters = {gene(word, field) for word in loops for field in (B, C)}
+    registers = [each for each in range(len(sources)) if each not in counters]
     written = [each for each in registers if any(writes(word) >> each & 1 for word in words)]
     read = [each for each in registers if any(reads(word) >> each & 1 for word in words)]
 

@@ -122,6 +122,7 @@ class _Plotter:
             errors = np.array(trace["error"])
             first = next((error for error in errors if 0 < error < np.inf), 1)
             style: dict[str, Any] = {"color": self._colour(cell), "label": cell.method}
+            style |= {"marker": ".", "markevery": [-1]}
             panels[cell.problem].step(trace["generations"], errors / first, where="post", **style)
         for axes in panels.values():
             axes.set(xscale="log", xlabel="generations", ylim=(-0.03, 1.03))

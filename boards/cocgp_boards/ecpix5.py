@@ -6,7 +6,7 @@ from cocgp_hdl.config import CoreConfig
 ECPIX5_85F = Board(
     name="ecpix5-85f",
     platform="amaranth_boards.ecpix5:ECPIX585Platform",
-    clock_mhz=140,
+    clock_mhz=175,
     usb_id=(0x0403, 0x6010),
     baud=12_000_000,
     config=CoreConfig(lanes=16),

@@ -3,9 +3,13 @@ import pytest
 import sympy
 
 from cocgp import Settings, fit
+from cocgp.fitting.least_squares import Sample
+from cocgp.fitting.tape import to_tape
+from cocgp.formula import terms
 from cocgp.formula.circuit import lower
 from cocgp.formula.scores import r2
 from cocgp.problems import PROBLEMS
+from cocgp.search.auto.wildness import Wildness
 
 NAMES = ["a", "b", "c"]
 
@@ -145,3 +149,13 @@ def test_a_column_may_be_an_exponent():
         *table("a**b"), Settings(generations=50_000, functions=("mul", "pow")), features=NAMES
     )
     assert result.model.text() == "a**b"
+
+
+def test_only_what_explodes_outside_the_table_is_penalised():
+    x = np.linspace(1, 2, 100)
+    wildness = Wildness(Sample.of(x[None], x, None, False), np.array([[1.0, 2.0]]), np.array([0]))
+    line = terms.of_atom(terms.Atom("positive", 0))
+    steep = terms.add(line, terms.power(line, 30), 1e-12)
+    root = terms.power(terms.add(line, terms.ONE, -0.9), 0.5)
+    assert wildness.penalty(to_tape(line)) == 0
+    assert 0.1 < wildness.penalty(to_tape(steep)) <= wildness.penalty(to_tape(root))

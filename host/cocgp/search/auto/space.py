@@ -18,6 +18,7 @@ from cocgp.formula.terms import Atom, Sum
 from cocgp.model import Scale
 from cocgp.search.auto.front import Entry, Front
 from cocgp.search.auto.vocabulary import Vocabulary
+from cocgp.search.auto.wildness import Wildness
 from cocgp.search.data import Data
 from cocgp_hdl.number import Format
 
@@ -63,6 +64,7 @@ class Space:
         self.distinct = len(np.unique(mixture))
         # Enough constants would pass through any rows at all.
         self._max_constants = min(max(2 * (self.size - 1) // 3, 2), self.distinct - 1)
+        self._wildness = Wildness(self.sample, self.ranges, self.varying)
         self.least_price = 2 * NATS_PER_NODE / self.size
 
     @cached_property
@@ -121,6 +123,9 @@ class Space:
             return None
         if not self.vocabulary.admits(form):
             return None
+        if form.terms and not self.is_exact(entry):
+            optimism += self._wildness.penalty(tape)
+            entry = entry._replace(merit=cost + optimism)
         if form.terms and (self._shifted or self.format):
             return entry._replace(
                 merit=max(entry.merit, self._cost_in_use(entry, printed) + optimism)

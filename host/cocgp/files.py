@@ -1,4 +1,4 @@
-"""Writes files so that a crash leaves either the old one or the new one."""
+"""Reads files within a limit, and writes them so that a crash leaves the old one or the new."""
 
 import os
 import secrets
@@ -6,6 +6,17 @@ import tempfile
 from pathlib import Path
 
 from cocgp_hdl.errors import InputError
+
+
+def read_bounded(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"can't read {path}: {error.strerror}") from None
+    if len(content) > limit:
+        raise InputError(f"{path} is larger than {limit / 10**6:g} MB")
+    return content
 
 
 def write_atomically(path: Path, text: str) -> None:

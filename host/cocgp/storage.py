@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from cocgp.files import write_atomically
+from cocgp.files import read_bounded, write_atomically
 from cocgp.formula.expression import Expression
 from cocgp.functions import FUNCTIONS
 from cocgp.model import Model
@@ -78,13 +78,7 @@ def load_model(path: str | Path) -> Model:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            text = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"can't read {path}: {error.strerror}") from None
-    if len(text) > MAX_BYTES:
-        raise InputError(f"{path} is larger than a model may be ({MAX_BYTES:,} bytes)")
+    text = read_bounded(path, MAX_BYTES)
     try:
         document = json.loads(text)
     except (ValueError, RecursionError):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cocgp.files import read_bounded
 from cocgp_hdl.errors import InputError
 
 Value = int | tuple[int, ...]
@@ -36,13 +37,7 @@ class Task(NamedTuple):
 
 
 def read_examples(path: Path) -> tuple[Example, ...]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"can't read {path}: {error.strerror}") from None
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path} is larger than {MAX_BYTES // 10**6} MB")
+    content = read_bounded(path, MAX_BYTES)
     try:
         entries = json.loads(content)
     except RecursionError:

@@ -1,10 +1,11 @@
-"""The share of laws recovered from 1,000 exact rows, beside Operon.
+"""The share of laws recovered from 1,000 exact rows, beside peers.
 
 Recovered means an RMS error under 1e-5 of the law's spread on fresh points. The file has the
 columns name, formula and variables, the last like `a:1:5;b:0:2`. Its formulas are run as code.
 """
 
 import csv
+from functools import partial
 from pathlib import Path
 
 import searching
@@ -35,10 +36,9 @@ def cocgp(X, y, seed, args):
     return result.model.predict, note + (f": {result.model.text()[:160]}" if args.verbose else "")
 
 
-def operon(X, y, seed, args):
-    import peer
-
-    return peer.recover(X, y, args.seconds, seed, (RECOVERED / 10) ** 2 * y.var()), ""
+def by_peer(name, X, y, seed, args):
+    close_enough = float((RECOVERED / 10) ** 2 * y.var())
+    return searching.peer(name).recover(X, y, args.seconds, seed, close_enough), ""
 
 
 def errors(tool, args):
@@ -56,7 +56,7 @@ if __name__ == "__main__":
     args = options.parse_args()
     for name in args.tools:
         outcomes = []
-        for law, error, note in errors({"cocgp": cocgp, "operon": operon}[name], args):
+        for law, error, note in errors(cocgp if name == "cocgp" else partial(by_peer, name), args):
             outcomes.append(error < RECOVERED)
             print(f"{name} {law:14} {'ok  ' if outcomes[-1] else 'MISS'} {error:.0e} {note}")
         print(f"{name} recovered {sum(outcomes)} of {len(outcomes)}: {np.mean(outcomes):.0%}")

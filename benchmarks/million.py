@@ -7,6 +7,7 @@ import searching
 
 # isort: split
 import numpy as np
+from regression import by_peer
 
 from cocgp.formula.scores import r2
 
@@ -34,8 +35,9 @@ if __name__ == "__main__":
         score = r2(noisy, model.predict(fresh))
         print(f"cocgp: R² {score:.5f} in {seconds:.2f} s, peak {peak.ru_maxrss / 1024:.0f} MB")
     for rows in SUBSAMPLES if "operon" in args.tools else ():
-        import peer
-
-        predictors = (peer.regress(X[:rows], y[:rows], 10, s)[0] for s in searching.seeds(args))
+        args.seconds = 10
+        predictors = [
+            by_peer("operon", X[:rows], y[:rows], seed, args)[0] for seed in searching.seeds(args)
+        ]
         scores = " ".join(f"{r2(noisy, predict(fresh)):.5f}" for predict in predictors)
         print(f"Operon on {rows} rows: R² {scores}", flush=True)

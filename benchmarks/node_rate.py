@@ -6,7 +6,7 @@ import searching
 
 # isort: split
 import numpy as np
-import peer
+import operon_peer
 
 from cocgp import Settings
 
@@ -22,6 +22,6 @@ if __name__ == "__main__":
             start = time.process_time()
             result = searching.fit(X, y, Settings("standard", time=args.seconds, seed=seed))
             ours = result.node_evaluations / (time.process_time() - start)
-            rates.append((ours, peer.node_rate(X, y, generations)))
+            rates.append((ours, operon_peer.node_rate(X, y, generations)))
         ours, theirs = np.median(rates, axis=0)
         print(f"{rows} rows: cocgp {ours:.2e}, Operon {theirs:.2e}, {ours / theirs:.1f}×")

@@ -27,8 +27,7 @@ def cocgp(problem, args):
 
 
 def operon(problem, args):
-    import peer
-
+    peer = searching.peer("operon")
     times = [
         [
             peer.seconds_to_solve(problem, args.seconds, seed, steps)

@@ -1,11 +1,13 @@
-"""Test R² and formula size on a folder of CSV tables (target last), split 75/25, beside Operon."""
+"""Test R² and formula size on a folder of CSV tables (target last), split 75/25, beside peers."""
 
+from functools import partial
 from pathlib import Path
 
 import searching
 
 # isort: split
 import numpy as np
+import sympy
 from sklearn.metrics import r2_score
 from sklearn.model_selection import train_test_split
 
@@ -17,10 +19,19 @@ def cocgp(X, y, seed, args):
     return model.predict, model.formula.size
 
 
-def operon(X, y, seed, args):
-    import peer
+def by_peer(name, X, y, seed, args):
+    """On standardised columns, as peers do best. The size is in the table's own units."""
+    table = np.c_[X, y]
+    centre, unit = table.mean(0), np.where(table.std(0) > 0, table.std(0), 1)
+    table = (table - centre) / unit
+    predict, formula = searching.peer(name).regress(table[:, :-1], table[:, -1], args.seconds, seed)
+    columns = sympy.symbols(f"x:{X.shape[1]}")
+    formula = formula.xreplace({x: (x - centre[i]) / unit[i] for i, x in enumerate(columns)})
 
-    return peer.regress(X, y, args.seconds, seed)
+    def in_units(rows):
+        return centre[-1] + unit[-1] * predict((rows - centre[:-1]) / unit[:-1]).astype(float)
+
+    return in_units, len(list(sympy.preorder_traversal(formula)))
 
 
 def scores(tool, args):
@@ -44,7 +55,9 @@ if __name__ == "__main__":
     args = options.parse_args()
     for name in args.tools:
         means = []
-        for table, (r2, size), each in scores({"cocgp": cocgp, "operon": operon}[name], args):
+        for table, (r2, size), each in scores(
+            cocgp if name == "cocgp" else partial(by_peer, name), args
+        ):
             means.append((r2, size))
             print(f"{name} {table:14} R² {r2:.4f} size {size:3.0f} {np.round(each, 4)}", flush=True)
         r2, size = np.mean(means, axis=0)

@@ -4,6 +4,7 @@ import argparse
 import ast
 import os
 import time
+from importlib import import_module
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
@@ -23,6 +24,10 @@ def parser(description, seconds=10.0, seeds=3):
 
 def seeds(args):
     return range(args.first_seed, args.first_seed + args.seeds)
+
+
+def peer(name):
+    return import_module(f"{name}_peer")
 
 
 def settings(args, **given):

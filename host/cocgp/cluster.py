@@ -1,12 +1,15 @@
 """The connection to a Dask cluster. Only a run with a scheduler imports this, and so Dask."""
 
 import logging
+from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from threading import Lock
 from typing import Any
 
+from cocgp.workers import Task, Workers
 from cocgp_hdl.errors import CocgpError, DeviceError, InputError
 
 try:
@@ -17,7 +20,9 @@ except ImportError:
 log = logging.getLogger(__name__)
 
 CONNECT_SECONDS = 4
-LOST = (CancelledError, distributed.KilledWorker)  # what a task raises when its worker has gone
+ATTEMPTS = 4  # at one task, when workers die under it
+KEPT_PER_WORKER = 8  # shared objects; the least recently used is dropped
+LOST = (CancelledError, TimeoutError, distributed.KilledWorker)  # signs that a worker has gone
 
 
 def connect(address: str) -> distributed.Client:
@@ -60,6 +65,62 @@ def spread(function: Callable[[Any], Any], tasks: Sequence[Any], address: str) -
         del futures  # so that the cluster forgets each result once it has been fetched
         for future in finished:
             yield future.result()
+
+
+class Cluster(Workers):
+    """Up to `most` of a scheduler's workers, each of which has run `warm_up`."""
+
+    def __init__(self, address: str, most: int, warm_up: Task) -> None:
+        self._client, self._most = connect(address), most
+        self._lock, self._turn = Lock(), 0
+        self._sent: OrderedDict[tuple[str, int], tuple[object, Any]] = OrderedDict()
+        with explaining_failures():
+            self._find_workers()
+            for result in [self.submit(warm_up) for _ in self._workers]:
+                result()
+
+    def submit(self, task: Task, *shared: object) -> Callable[[], Any]:
+        with explaining_failures():
+            return partial(self._result, self._place(task, shared), task, shared)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _result(self, future: Any, task: Task, shared: tuple[object, ...]) -> Any:
+        with explaining_failures():
+            for _ in range(ATTEMPTS):
+                with suppress(*LOST):
+                    if future:
+                        return future.result()
+                self._find_workers()
+                future = self._place(task, shared)
+        raise DeviceError(f"{ATTEMPTS} Dask workers in turn were lost under one task")
+
+    def _find_workers(self) -> None:
+        self._client.wait_for_workers(1)
+        with self._lock:
+            self._workers = sorted(self._client.nthreads())[: self._most]
+            for key in [key for key, (_, sent) in self._sent.items() if sent.cancelled()]:
+                del self._sent[key]
+
+    def _place(self, task: Task, shared: tuple[object, ...]) -> Any:
+        """The task's future, or None if the worker whose turn it is has gone."""
+        with self._lock, suppress(*LOST):
+            self._turn += 1
+            worker = self._workers[self._turn % len(self._workers)]
+            parts = [self._copy_on(worker, part) for part in shared]
+            placing = {"workers": [worker], "allow_other_workers": True}
+            return self._client.submit(task, *parts, pure=False, **placing)
+
+    def _copy_on(self, worker: str, part: object) -> Any:
+        """Each worker gets a copy under a key of its own, as Dask drops idle replicas."""
+        if (key := (worker, id(part))) not in self._sent:
+            [future] = self._client.scatter([part], workers=[worker], hash=False, timeout=2)
+            self._sent[key] = part, future  # keeping the part keeps its id unique
+            if len(self._sent) > KEPT_PER_WORKER * len(self._workers):
+                self._sent.popitem(last=False)
+        self._sent.move_to_end(key)
+        return self._sent[key][1]
 
 
 def _call(work: Callable[[], Any]) -> Any:

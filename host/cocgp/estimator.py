@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
+from cocgp.arrays import Floats
 from cocgp.model import Model
 from cocgp.search import fit
 from cocgp.search.result import Result
@@ -110,7 +111,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         self.results_ = results
         return self
 
-    def predict(self, X: ArrayLike, index: int | None = None) -> NDArray[np.float64]:
+    def predict(self, X: ArrayLike, index: int | None = None) -> Floats:
         """The chosen formula at each row, or entry `index` of the front."""
         check_is_fitted(self)
         table = validate_data(self, X, dtype=np.float64, reset=False)

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from cocgp.arrays import Floats
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
 from cocgp_hdl.number import Format
@@ -53,7 +51,7 @@ class Model:
     def formula(self) -> Formula:
         return self.front[self.chosen]
 
-    def predict(self, X: NDArray[np.float64], index: int | None = None) -> NDArray[np.float64]:
+    def predict(self, X: Floats, index: int | None = None) -> Floats:
         """The chosen formula, or the front's entry `index`, on X of shape (rows, features)."""
         return evaluate(self.front[self.chosen if index is None else index].expression, X)
 

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy import cos, exp, pi, sin
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from cocgp.arrays import Floats
 
 
 class Problem(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 from numba.extending import overload
 from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.numerics import fixed, floating
 from cocgp.numerics.jit import kernel
 from cocgp.numerics.simd import BYTES, SINGLES
@@ -44,7 +45,7 @@ def padded(count: int, loss: int) -> int:
 
 
 @kernel(fastmath={"reassoc", "contract"})
-def orthonormalise(vectors: NDArray[np.float64]) -> None:
+def orthonormalise(vectors: Floats) -> None:
     """Gram-Schmidt in place. A row that the earlier ones span becomes zero."""
     for k in range(len(vectors)):
         row, before = vectors[k], 0.0

@@ -8,15 +8,14 @@ from enum import IntEnum
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cocgp.arrays import Floats, Indices
 from cocgp.cgp.genome import Grid, Program
 from cocgp.functions import CORE_FUNCTIONS
 from cocgp_hdl.config import CoreConfig
 from cocgp_hdl.errors import InputError
 from cocgp_hdl.number import Format
 
-Floats = NDArray[np.float64]
 Lanes = Sequence[int] | None  # None means every lane
 
 MAX_GENERATIONS = 2**16 - 1
@@ -140,7 +139,7 @@ class Device(ABC):
     def load_target(self, target: Target, lanes: Lanes = None) -> None: ...
 
     @abstractmethod
-    def push_subset(self, rows: NDArray[np.int64], lanes: Lanes = None) -> None:
+    def push_subset(self, rows: Indices, lanes: Lanes = None) -> None:
         """Chooses the pool's rows that programs are scored on. Rows may repeat."""
 
     @abstractmethod

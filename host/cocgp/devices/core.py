@@ -9,12 +9,12 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.cgp.evolve import lane_seed
 from cocgp.cgp.genome import Grid, Program
 from cocgp.devices.base import (
     Device,
     Epoch,
-    Floats,
     Lanes,
     Limits,
     Report,

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cocgp.cgp.evolve import Plan, Scratch, evolve, run
+from cocgp.arrays import Floats, Indices
+from cocgp.cgp.evolve import Plan, Scratch, evolve, lane_seed, run, unbounded
 from cocgp.cgp.genome import Program
 from cocgp.cgp.rows import TILE, Rows, aligned_zeros, orthonormalise, padded
-from cocgp.devices.base import Epoch, Floats, Loss, Report, Rules, Target
+from cocgp.devices.base import Epoch, Loss, Report, Rules, Target
 from cocgp.numerics.fixed import arithmetic
 from cocgp_hdl.number import Format
 
@@ -21,7 +22,7 @@ class Island(NamedTuple):
     rules: Rules
     columns: Floats
     target: Target
-    subset: NDArray[np.int64]
+    subset: Indices
 
 
 class Evaluator:
@@ -31,13 +32,13 @@ class Evaluator:
         self.island, self._format = island, island.format
         self._one = island.format.one if island.format else 1
         self._plan = _plan(island.rules, island.format)
-        self._unbounded = self._plan._replace(max_active=self._plan.nodes)
+        self._unbounded = unbounded.py_func(self._plan)
         self._scratch = Scratch.of(self._plan.nodes)
         self._rows = self._lay_out(island)
         self._constants: tuple[float, ...] = ()
 
-    def evolve(self, parent: Program, epoch: Epoch, state: int) -> Report:
-        genes = self._load(parent)
+    def evolve(self, parent: Program, epoch: Epoch, lane: int) -> Report:
+        genes, state = self._load(parent), lane_seed(epoch.seed, lane)
         score, *counts = evolve(
             self._rows, self._plan, genes, self._scratch, state, epoch.generations, epoch.work
         )

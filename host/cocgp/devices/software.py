@@ -1,21 +1,16 @@
 """The `cpu` and `model` devices: the same islands, in float32 or in the core's fixed point."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from cocgp.cgp.evolve import lane_seed
+from cocgp.arrays import Floats, Indices
 from cocgp.cgp.genome import Program
 from cocgp.devices.base import (
     Device,
     Epoch,
-    Floats,
     Lanes,
     Limits,
     Loss,
@@ -26,11 +21,9 @@ from cocgp.devices.base import (
 )
 from cocgp.devices.island import Evaluator, Island
 from cocgp.functions import FUNCTIONS
+from cocgp.workers import spare_cores
 from cocgp_hdl.config import CoreConfig
 from cocgp_hdl.errors import InputError
-
-# Waking a thread costs about as much as this many node evaluations.
-WORK_WORTH_A_THREAD = 200_000
 
 
 class _Job:
@@ -69,12 +62,14 @@ class _Lane:
 
 
 class Software(Device):
-    def __init__(self, lanes: int, limits: Limits, jobs: int) -> None:
+    WORK_WORTH_A_THREAD = 200_000  # waking one costs about this many node evaluations
+
+    def __init__(self, lanes: int, limits: Limits, threads: int) -> None:
+        """The caller's thread works beside the `threads` others."""
         self.lanes, self.limits = lanes, limits
         self._lanes = [_Lane() for _ in range(lanes)]
         self._in_flight: deque[list[_Job]] = deque()
-        helpers = min(jobs, os.cpu_count() or 1) - 1  # the caller's thread works too
-        self._pool = ThreadPoolExecutor(helpers) if helpers > 0 else None
+        self._pool = ThreadPoolExecutor(threads) if threads else None
 
     def set_rules(self, rules: Rules, lanes: Lanes = None) -> None:
         self.limits.check(rules)
@@ -91,7 +86,7 @@ class Software(Device):
         check_fits("rows", len(target.values), self.limits.pool_rows)
         self._hold("target", Target(*map(_snapshot, target)), lanes)
 
-    def push_subset(self, rows: NDArray[np.int64], lanes: Lanes = None) -> None:
+    def push_subset(self, rows: Indices, lanes: Lanes = None) -> None:
         check_fits("rows in a subset", len(rows), self.limits.subset_rows)
         self._hold("subset", _snapshot(rows), lanes)
 
@@ -121,7 +116,10 @@ class Software(Device):
 
     def close(self) -> None:
         if self._pool:
-            self._pool.shutdown(cancel_futures=True)
+            self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def evolve(self, lane: int, island: Island, parent: Program, epoch: Epoch) -> Report:
+        return self._lanes[lane].evaluator(island).evolve(parent, epoch, lane)
 
     def _start(self, index: int, epoch: Epoch) -> _Job:
         lane, island = self._lanes[index], self._island(index)
@@ -133,11 +131,11 @@ class Software(Device):
             if previous:
                 previous.run(wait=True)  # it may be using the lane's evaluator
             program = parent.report().program if isinstance(parent, _Job) else parent
-            return lane.evaluator(island).evolve(program, epoch, lane_seed(epoch.seed, index))
+            return self.evolve(index, island, program, epoch)
 
         job = lane.parent = lane.latest = _Job(work)
         most_work = epoch.generations * island.rules.offspring * len(island.subset) * 4
-        if self._pool and min(epoch.work, most_work) >= WORK_WORTH_A_THREAD:
+        if self._pool and min(epoch.work, most_work) >= self.WORK_WORTH_A_THREAD:
             self._pool.submit(job.run)
         return job
 
@@ -164,9 +162,9 @@ def _snapshot(array: Any) -> Any:
 
 class Cpu(Software):
     def __init__(self, lanes: int = 1, jobs: int = 1) -> None:
-        super().__init__(lanes, Limits(tuple(FUNCTIONS), tuple(Loss)), jobs)
+        super().__init__(lanes, Limits(tuple(FUNCTIONS), tuple(Loss)), spare_cores(jobs))
 
 
 class Model(Software):
     def __init__(self, config: CoreConfig, jobs: int = 1) -> None:
-        super().__init__(config.lanes, Limits.of_core(config), jobs)
+        super().__init__(config.lanes, Limits.of_core(config), spare_cores(jobs))

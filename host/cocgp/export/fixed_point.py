@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.formula.circuit import Circuit, lower
 from cocgp.model import Model
 from cocgp.numerics.fixed import Words
@@ -41,22 +41,22 @@ class Deployment:
     def format(self) -> Format:
         return self.circuit.format
 
-    def encode(self, X: NDArray[np.float64]) -> Words:
+    def encode(self, X: Floats) -> Words:
         """The input words, of shape (features, rows), for rows in the table's units."""
         shifts, units = np.array([(s.shift, s.unit) for s in self.model.input_scales]).T
         return self.format.encode((X - shifts) / units).T
 
-    def decode(self, words: Words) -> NDArray[np.float64]:
+    def decode(self, words: Words) -> Floats:
         """Result words in the target's units."""
         scale = self.model.target_scale
         return scale.shift + scale.unit * self.format.decode(words)
 
-    def predict(self, X: NDArray[np.float64]) -> NDArray[np.float64]:
+    def predict(self, X: Floats) -> Floats:
         """What the circuit gives for rows in the table's units."""
         return self.decode(self.circuit.run_words(self.encode(X))[0])
 
     @cached_property
-    def sample(self) -> NDArray[np.float64]:
+    def sample(self) -> Floats:
         return np.array(self.model.sample).reshape(-1, len(self.model.features))
 
     @cached_property

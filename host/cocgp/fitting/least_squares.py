@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cocgp.fitting.sweep import BLOCK, Floats, Work, backward, forward
+from cocgp.arrays import Floats, Indices
+from cocgp.fitting.sweep import BLOCK, Work, backward, forward
 from cocgp.fitting.tape import ADD, EXP, FREE, OP, POWER, STATE, TIMES, VALUE, Tape, find_starts
 from cocgp.numerics.jit import kernel, leaf
 from cocgp.numerics.simd import (
@@ -124,7 +124,7 @@ def factorise(gram: Floats, count: int, damping: float, lower: Floats) -> None:
 
 
 @inlined
-def _owner(tape: Tape, starts: NDArray[np.int64], place: int) -> int:
+def _owner(tape: Tape, starts: Indices, place: int) -> int:
     """The coefficient of the term that grows exponentially with the constant at `place`, or -1."""
     exponential = tape[place, OP] == POWER
     for above in range(place + 1, len(tape)):

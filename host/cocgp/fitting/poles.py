@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cocgp.fitting.sweep import Floats
+from cocgp.arrays import Floats
 from cocgp.fitting.tape import (
     ABS,
     ADD,

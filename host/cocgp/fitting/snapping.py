@@ -9,8 +9,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from cocgp.arrays import Floats, Indices
 from cocgp.fitting.least_squares import Sample, factorise, fit
-from cocgp.fitting.sweep import Floats
 from cocgp.fitting.tape import (
     ADD,
     COS,
@@ -75,7 +75,7 @@ def weigh(tape: Tape, totals: Floats) -> None:
 
 
 @inlined
-def _move(tape: Tape, starts: NDArray[np.int64], i: int, drop: bool) -> tuple[float, float]:
+def _move(tape: Tape, starts: Indices, i: int, drop: bool) -> tuple[float, float]:
     """A value to rest at, and the nodes that it saves, beside those of a dropped operand."""
     op, value = tape[i, OP], tape[i, VALUE]
     if op == NUMBER:

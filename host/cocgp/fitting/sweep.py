@@ -3,9 +3,7 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from cocgp.arrays import Floats, Indices
 from cocgp.fitting.tape import (
     ABS,
     ADD,
@@ -28,7 +26,6 @@ from cocgp.numerics.elementary import cos, exp, log, sin, tanh
 from cocgp.numerics.jit import leaf
 from cocgp.numerics.simd import DOUBLES, Vector, inlined, like, load, sqrt, store, where
 
-Floats = NDArray[np.float64]
 BLOCK = 64
 
 
@@ -36,7 +33,7 @@ class Work(NamedTuple):
     """A block for each instruction in `values` and `slopes`, and for each free constant in
     `jacobian`."""
 
-    starts: NDArray[np.int64]
+    starts: Indices
     values: Floats
     slopes: Floats  # of the whole formula, against the instruction's value
     jacobian: Floats

@@ -7,14 +7,14 @@ is a slice of it that ends at its root.
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cocgp.arrays import Floats, Indices
 from cocgp.formula import terms
 from cocgp.formula.terms import Atom, Sum
 from cocgp.functions import FUNCTIONS
 from cocgp.numerics.simd import inlined
 
-Tape = NDArray[np.float64]
+Tape = Floats
 Row = tuple[float, float, float]
 
 OP, VALUE, STATE = range(3)
@@ -74,7 +74,7 @@ def to_sum(tape: Tape, columns: Sequence[Atom]) -> Sum:
 
 
 @inlined
-def find_starts(tape: Tape, starts: NDArray[np.int64]) -> None:
+def find_starts(tape: Tape, starts: Indices) -> None:
     """Where each instruction's slice starts. Its last operand is the instruction before it, and
     the first of two ends just before the last one's start."""
     for i in range(len(tape)):

@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cocgp.arrays import Floats, Indices
 from cocgp.fitting.least_squares import Sample, first_soft, linearise_block, workspace
 from cocgp.fitting.snapping import weigh
-from cocgp.fitting.sweep import BLOCK, Floats, forward
+from cocgp.fitting.sweep import BLOCK, forward
 from cocgp.fitting.tape import ABS, FIXED, FREE, OP, POWER, RESTING, STATE, Tape
 from cocgp.numerics.jit import kernel
 from cocgp.numerics.simd import DOUBLES, inlined, like, load, multiply_add, store, total
@@ -41,7 +41,7 @@ def linearise(tape: Tape, sample: Sample, rows: int, site: int) -> tuple[Floats,
 
 
 @kernel
-def values(tape: Tape, columns: Floats, rows: int, roots: NDArray[np.int64]) -> Floats:
+def values(tape: Tape, columns: Floats, rows: int, roots: Indices) -> Floats:
     """The values of some instructions. The tape may hold several formulas, one after another."""
     work, table = workspace(tape, np.int64(0)), np.empty((len(roots), rows))
     for start in range(0, rows, BLOCK):
@@ -52,7 +52,7 @@ def values(tape: Tape, columns: Floats, rows: int, roots: NDArray[np.int64]) -> 
 
 
 @kernel
-def outline(tape: Tape) -> tuple[NDArray[np.int64], Floats]:
+def outline(tape: Tape) -> tuple[Indices, Floats]:
     """Where each instruction's slice starts, and about how many nodes it would print as."""
     starts, totals, nodes = (
         workspace(tape, np.int64(0)).starts,

@@ -3,13 +3,12 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.formula.evaluate import operate
 from cocgp.formula.expression import Expression, call, column, number
 from cocgp.formula.terms import COLUMNS, Atom, Sum, scale
 
-Floats = NDArray[np.float64]
 SLACK = 3  # a factor within this many doublings of one is left as it is
 
 

@@ -6,8 +6,8 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.formula.expression import Expression, number
 from cocgp.numerics.fixed import Words, apply_rows, arithmetic
 from cocgp_hdl.errors import InputError
@@ -47,7 +47,7 @@ class Circuit:
         """The inputs that the result depends on."""
         return sorted(node.column for node in self.nodes if isinstance(node, Input))
 
-    def run(self, columns: NDArray[np.float64]) -> tuple[NDArray[np.float64], bool]:
+    def run(self, columns: Floats) -> tuple[Floats, bool]:
         """The results for an array of shape (inputs, rows), and whether any node saturated."""
         words, saturated = self.run_words(self.format.encode(columns))
         return self.format.decode(words), saturated

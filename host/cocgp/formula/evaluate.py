@@ -5,8 +5,8 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.formula.expression import Expression
 
 BLOCK = 16_384  # rows at a time, so that intermediate arrays stay in the cache
@@ -30,7 +30,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def evaluate(expression: Expression, X: NDArray[np.float64]) -> NDArray[np.float64]:
+def evaluate(expression: Expression, X: Floats) -> Floats:
     """The formula at each row of X; NaN or infinite where it is undefined."""
     X = np.asarray(X, dtype=np.float64)
     result = np.empty(len(X))
@@ -40,7 +40,7 @@ def evaluate(expression: Expression, X: NDArray[np.float64]) -> NDArray[np.float
     return result
 
 
-def _value(node: Expression, X: NDArray[np.float64], known: dict[int, Any]) -> Any:
+def _value(node: Expression, X: Floats, known: dict[int, Any]) -> Any:
     """`known` holds the columns read so far, made contiguous."""
     if node.op == "number":
         return np.float64(node.value)

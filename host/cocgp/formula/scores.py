@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from cocgp.arrays import Floats
 
 
 def _mean(values: Floats, weights: Floats | None) -> float:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.grape.dataset import DataSet
 from cocgp.grape.examples import Example
 from cocgp.grape.machine import NO_RESULT, WATCH, run
@@ -140,7 +141,7 @@ def _score_rows(
     cases: Cases,
     machine: Machine,
     strictness: float,
-    errors: NDArray[np.float64],
+    errors: Floats,
     until_wrong: bool,
 ) -> None:
     for row in range(len(errors)):
@@ -151,7 +152,7 @@ def _score_rows(
 
 def row_errors(
     graph: Graph, cases: Cases, strictness: float = 0.0, until_wrong: bool = False
-) -> NDArray[np.float64]:
+) -> Floats:
     """Each example's error, from 0 for the right answer to 1."""
     errors = np.zeros(len(cases.limits))
     _score_rows(graph, cases, new_machine(), strictness, errors, until_wrong)

@@ -3,13 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
+
 POPULATION = 16
 GENERATIONS = 4
 MUTATION = 0.2
 
 
 def coevolve(
-    predictor: NDArray[np.int64], errors: NDArray[np.float64], rng: np.random.Generator
+    predictor: NDArray[np.int64], errors: Floats, rng: np.random.Generator
 ) -> NDArray[np.int64]:
     """Evolves a predictor so that its mean error for each trainer is near the true mean.
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.grape.program import Program
 
 
@@ -14,7 +15,7 @@ class Progress(NamedTuple):
     evaluations: int
     fitness: float  # the best so far; 1 or more when every training example is right
     sizes: NDArray[np.int64] | None = None  # the population, under `paper`; copy what you keep
-    fitnesses: NDArray[np.float64] | None = None
+    fitnesses: Floats | None = None
 
 
 Watcher = Callable[[Progress], None]

@@ -6,17 +6,14 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib
-import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
-from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.model import Model
 from cocgp.search.result import Step
-
-Floats = NDArray[np.float64]
 
 BLUE, ORANGE, GREY = "#2563a8", "#d9730d", "#8a939e"
 _LABEL_LENGTH = 40

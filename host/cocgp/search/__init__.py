@@ -1,12 +1,16 @@
 """Searches for a formula: the same code on every device."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
+from cocgp.problems import PROBLEMS
 from cocgp.settings import Settings
+from cocgp.workers import Cores, Workers
 from cocgp_hdl.errors import InputError
 from cocgp_hdl.number import Format
 
@@ -19,11 +23,11 @@ AUTO_CPU_LANES = 4
 
 
 def fit(
-    X: NDArray[np.float64],
-    y: NDArray[np.float64],
+    X: Floats,
+    y: Floats,
     settings: Settings | None = None,
     *,
-    weights: NDArray[np.float64] | None = None,
+    weights: Floats | None = None,
     features: Sequence[str] | None = None,
     target: str = "y",
     progress: "Callable[[Result], object] | None" = None,
@@ -38,49 +42,71 @@ def fit(
     `device` stands in for the one that the settings name, and is closed at the end. Ctrl-C, or a
     device's failure, gives the best so far with `stopped` set.
     """
-    # Imported here so that loading a saved result doesn't wait for Numba.
-    from cocgp.search.clock import Clock
-    from cocgp.search.data import Data
-    from cocgp.search.loop import Loop
-
     settings = settings or Settings()
-    preset = _preset(settings)
-    with device or _open(settings) as opened, np.errstate(all="ignore"):
+    roves = not device and settings.preset == "auto" and settings.device == "cpu"
+    with ExitStack() as stack, np.errstate(all="ignore"):
+        # Helpers start first, to be ready when this process has imported Numba too.
+        workers = _workers(settings, roves)
+        if workers:
+            stack.callback(workers.close)
+        from cocgp.search.clock import Clock
+        from cocgp.search.data import Data
+        from cocgp.search.loop import Loop
+
+        preset = _preset(settings, workers if roves else None)
+        opened = stack.enter_context(device or _open(settings, None if roves else workers))
         clock = Clock(settings.seconds)
         data = Data.checked(X, y, weights, settings)
         features = [f"x{i}" for i in range(data.X.shape[1])] if features is None else [*features]
         data.check_columns(features, target)
         with clock.running():
-            method = preset(data, opened, clock)
-            loop = Loop(method, features, target)
+            loop = Loop(preset(data, opened, clock), features, target)
             if resume:
                 loop.resume(resume, warm)
             return loop.run(progress)
 
 
-def _preset(settings: Settings) -> "type[Method]":
+def _preset(settings: Settings, workers: Workers | None) -> "Callable[..., Method]":
     """Only the published presets need SymPy, which is slow to import."""
     if settings.preset == "auto":
         from cocgp.search.auto import Auto
 
-        return Auto
+        return partial(Auto, workers=workers)
     from cocgp.search.published import Published
 
     return Published
 
 
-def _open(settings: Settings) -> "Device":
-    from cocgp.devices import open_device
+def _lanes(settings: Settings) -> int | None:
+    is_default = settings.device == "cpu" and settings.preset == "auto"
+    return settings.lanes or (AUTO_CPU_LANES if is_default else None)
 
-    on_cpu = settings.device == "cpu"
-    if on_cpu and settings.format:
+
+def _workers(settings: Settings, roves: bool) -> Workers | None:
+    if settings.device == "cpu" and settings.format:
         raise InputError(
             "the cpu device works in floating point; use the model device for a format"
         )
-    lanes = settings.lanes or (AUTO_CPU_LANES if on_cpu and settings.preset == "auto" else None)
-    format = Format.parse(settings.format) if settings.format else None
-    if settings.scheduler:
-        from cocgp.search.remote import Remote
+    warm_up = partial(_warm_up, settings.preset, settings.device, settings.format)
+    if not settings.scheduler:
+        return Cores(settings.jobs, warm_up) if roves else None
+    if settings.device not in ("cpu", "model"):
+        raise InputError(f"a scheduler runs the cpu and model devices, not {settings.device}")
+    from cocgp.cluster import Cluster
 
-        return Remote(settings, lanes, format)
-    return open_device(settings.device, lanes, format, settings.jobs)
+    return Cluster(settings.scheduler, _lanes(settings) or 1, warm_up)
+
+
+def _open(settings: Settings, workers: Workers | None) -> "Device":
+    from cocgp.devices import open_device
+    from cocgp.devices.remote import Remote
+
+    format = Format.parse(settings.format) if settings.format else None
+    device = open_device(settings.device, _lanes(settings), format, settings.jobs)
+    return Remote(device, workers) if workers else device
+
+
+def _warm_up(preset: str, device: str, format: str | None) -> None:
+    """Has a worker load or compile the kernels before the search needs them."""
+    X, y, _ = PROBLEMS["F4"]
+    fit(X, y, Settings(preset, generations=300, device=device, format=format))

@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cocgp.arrays import Floats, Indices
 from cocgp.formula import scores
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
 from cocgp.model import Formula
 from cocgp.settings import Settings
 from cocgp_hdl.errors import InputError
-
-Floats = NDArray[np.float64]
 
 MAX_FEATURES = 10_000
 MAX_MAGNITUDE = 1e100
@@ -62,7 +60,7 @@ class Data:
         return scores.spread(self.y, self.weights)
 
     @cached_property
-    def _extremes(self) -> NDArray[np.int64]:
+    def _extremes(self) -> Indices:
         return np.c_[_extreme_rows(self.X), _extreme_rows(self.y[:, None])]
 
     @cached_property
@@ -71,7 +69,7 @@ class Data:
         features = self.X[self._extremes[:, :-1], np.arange(self.X.shape[1])]
         return list(map(tuple, np.c_[features, self.y[self._extremes[:, -1]]].T.tolist()))
 
-    def extreme_rows(self, most: int) -> NDArray[np.int64]:
+    def extreme_rows(self, most: int) -> Indices:
         """Rows where the target, and then each feature in turn, is least or greatest."""
         return np.unique(np.roll(self._extremes, 1, axis=1).T.ravel()[:most])
 
@@ -97,7 +95,7 @@ class Data:
         return self.within_tolerance(residuals) and bool(np.isfinite(residuals).all())
 
 
-def _extreme_rows(X: Floats) -> NDArray[np.int64]:
+def _extreme_rows(X: Floats) -> Indices:
     """Where each column is least and greatest, as two rows. Blocks keep NumPy's copies small."""
     found, columns = [], np.arange(X.shape[1])
     step = max(BLOCK_CELLS // X.shape[1], 64)

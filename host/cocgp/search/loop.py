@@ -35,7 +35,7 @@ class Loop:
         self._features, self._target = tuple(features), target
         self._budget = method.settings.generations or math.inf
         self._counters = Counters()
-        self._in_flight: deque[tuple[int, list[int]]] = deque()
+        self._in_flight: deque[int] = deque()  # each epoch's generations
         self._checkpoint: dict[str, Any] = {}
         self._swayed_by_budget = False
         self._trace: list[Step] = []
@@ -101,32 +101,31 @@ class Loop:
         self._save()
 
     def _start(self) -> bool:
-        promised = sum(generations for generations, _ in self._in_flight)
-        left = self._budget - self._counters.generations - promised
+        left = self._budget - self._counters.generations - sum(self._in_flight)
         if left <= 0:
             self._swayed_by_budget = True
             return False
-        epoch, rows = self._method.plan()
+        epoch = self._method.plan()
         if left < epoch.generations:
             self._swayed_by_budget = True
             epoch = epoch._replace(generations=int(left))
-        self._method.device.start_epoch(epoch)
-        self._in_flight.append((epoch.generations, rows))
+        self._method.start(epoch)
+        self._in_flight.append(epoch.generations)
         return True
 
     def _finish(self) -> None:
         method, counters = self._method, self._counters
         asked = self._clock.seconds
-        reports = method.device.finish_epoch()
+        reports = method.finish()
+        self._in_flight.popleft()
         self._wait = self._clock.seconds - asked
-        counters.generations += max(report.generations for report in reports)
-        for report, rows in zip(reports, self._in_flight.popleft()[1], strict=True):
+        counters.generations += max(report.generations for report, _ in reports)
+        for report, rows in reports:
             counters.node_evaluations += report.node_evaluations
             counters.point_evaluations += report.evaluations * rows
             counters.nominal_point_evaluations += report.generations * method.offspring * rows
-        predicted = method.absorb(reports)
         if self._epochs % self._trace_period == 0 or method.solved:
-            error = float(method.best_error)
+            error, predicted = float(method.best_error), float(method.predicted_error)
             self._trace.append(Step(self._clock.seconds, counters.generations, error, predicted))
         self._epochs += 1
         if len(self._trace) > MAX_TRACE and not method.solved:

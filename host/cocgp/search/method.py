@@ -11,11 +11,14 @@ from cocgp.search.clock import Clock
 from cocgp.search.data import Data
 
 
+def draw_seed(rng: np.random.Generator) -> int:
+    return int(rng.random() * 2**32)
+
+
 class Method(ABC):
     """A search runs in rounds of epochs. Between rounds nothing is in flight, and `state` holds
     all that the rest of the search depends on."""
 
-    lag: int
     offspring: int
     scales: list[Scale]  # of each feature, and last of the target
 
@@ -25,21 +28,27 @@ class Method(ABC):
         self.exhausted = False  # the table leaves nothing to search
         self.predictor_rows = np.zeros(0, np.int64)
         self.best_error = np.inf
+        self.predicted_error = np.nan  # of the last epoch's best, on its subset
         self.rng = np.random.default_rng(self.settings.seed)
+
+    @property
+    def lag(self) -> int:
+        """Epochs that are started ahead of the one awaited."""
+        return self.settings.lag or 0
 
     def begin_round(self, number: int) -> None:
         self.rng = np.random.default_rng([self.settings.seed, number, 1])
 
-    def draw_seed(self) -> int:
-        return int(self.rng.random() * 2**32)
+    @abstractmethod
+    def plan(self) -> Epoch:
+        """The next epoch, which the loop may shorten."""
 
     @abstractmethod
-    def plan(self) -> tuple[Epoch, list[int]]:
-        """Sends the device what the next epoch needs. Gives the epoch and each lane's row count."""
+    def start(self, epoch: Epoch) -> None: ...
 
     @abstractmethod
-    def absorb(self, reports: list[Report]) -> float:
-        """Takes in the oldest epoch in flight. Gives the predicted score for the trace."""
+    def finish(self) -> list[tuple[Report, int]]:
+        """Takes in the oldest epoch in flight. Gives each report, and the rows that it was on."""
 
     @abstractmethod
     def formulas(self, final: bool) -> tuple[list[Formula], int]:

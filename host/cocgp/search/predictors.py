@@ -1,14 +1,13 @@
 """Fitness predictors: small subsets of rows, evolved to score a set of trainers as all rows do."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cocgp.arrays import Floats, Indices
 from cocgp.cgp.evolve import xorshift
 from cocgp.numerics.jit import leaf
 from cocgp.numerics.simd import inlined
 
-Indices = NDArray[np.int64]
-Floats = NDArray[np.float64]
+PAPER_ROWS = 12  # in each predictor
 
 
 class Trainers:

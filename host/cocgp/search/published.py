@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cocgp.arrays import Floats, Indices
 from cocgp.cgp.genome import Grid, Program
 from cocgp.devices import Device, Epoch, Loss, Report, Rules, Target
 from cocgp.devices.island import Evaluator, Island
@@ -14,15 +15,15 @@ from cocgp.formula.symbolic import size as printed_size
 from cocgp.functions import CORE_FUNCTIONS, checked_functions
 from cocgp.model import Formula, Scale
 from cocgp.search.clock import Clock
-from cocgp.search.data import Data, Floats
-from cocgp.search.method import Method
-from cocgp.search.predictors import Indices, Predictors, Trainers
+from cocgp.search.data import Data
+from cocgp.search.method import Method, draw_seed
+from cocgp.search.predictors import PAPER_ROWS, Predictors, Trainers
 from cocgp.search.spelling import spell
 from cocgp.selection.niches import crowds
 from cocgp_hdl.errors import InputError
 
 # Table 1 of the paper
-COLUMNS, OFFSPRING, MUTATIONS, PREDICTOR_ROWS, EPOCH = 32, 12, 8, 12, 100
+COLUMNS, OFFSPRING, MUTATIONS, EPOCH = 32, 12, 8, 100
 
 EPOCH_WORK = 20_000_000  # keeps an epoch on a long table short enough to interrupt
 SECONDS_PER_FORMULA, SECONDS_PER_NODE_ROW = 2e-3, 1e-8  # to write and score the front
@@ -36,7 +37,6 @@ class Published(Method):
         settings, limits = self.settings, device.limits
         if data.weights is not None:
             raise InputError("weights need the auto preset")
-        self.lag = settings.lag or 0
         self._subsets = settings.subset or ("coevolved" if settings.preset == "paper" else "all")
         self._bound = limits.format.highest / limits.format.one if limits.format else math.inf
         self.scales = [_scale(*ends, min(self._bound, FLOAT_RANGE)) for ends in data.ranges]
@@ -47,7 +47,7 @@ class Published(Method):
 
         rows = len(data.y)
         self._all = np.arange(rows)
-        self._size = rows if self._subsets == "all" else settings.predictor_rows or PREDICTOR_ROWS
+        self._size = rows if self._subsets == "all" else settings.predictor_rows or PAPER_ROWS
         self._rules = self._make_rules()
         self._grid, self.offspring = self._rules.grid, self._rules.offspring
         self._pooled = rows <= limits.pool_rows
@@ -79,13 +79,16 @@ class Published(Method):
         self._judged: deque[object] = deque(maxlen=4 * device.lanes)
         self._load_state()
 
-    def plan(self) -> tuple[Epoch, list[int]]:
+    def plan(self) -> Epoch:
         if self._subsets != "all":
             self._push(self._next_subset())
-        epoch = Epoch(self.draw_seed(), self.settings.epoch or EPOCH, EPOCH_WORK)
-        return epoch, [self._size] * self.device.lanes
+        return Epoch(draw_seed(self.rng), self.settings.epoch or EPOCH, EPOCH_WORK)
 
-    def absorb(self, reports: list[Report]) -> float:
+    def start(self, epoch: Epoch) -> None:
+        self.device.start_epoch(epoch)
+
+    def finish(self) -> list[tuple[Report, int]]:
+        reports = self.device.finish_epoch()
         for lane, report in enumerate(reports):
             self._parents[lane] = report.program
             changed, self._scores[lane] = report.score != self._scores[lane], report.score
@@ -98,7 +101,8 @@ class Published(Method):
             due = self._generations * random_trainers // self.settings.trainer_period
             for _ in range(min(due - self._trainers.added[True], random_trainers)):
                 self._add_trainer(self._random_program(), random=True)
-        return min(self._scores) / self._size * self._error_unit
+        self.predicted_error = min(self._scores) / self._size * self._error_unit
+        return [(report, self._size) for report in reports]
 
     def formulas(self, final: bool) -> tuple[list[Formula], int]:
         programs = [program for _, program in self._best.values()]
@@ -184,7 +188,7 @@ class Published(Method):
     def _next_subset(self) -> Indices:
         if self._subsets == "random":
             return self.rng.integers(len(self._all), size=self._size)
-        return self._predictors.evolve(self._trainers, self.draw_seed())
+        return self._predictors.evolve(self._trainers, draw_seed(self.rng))
 
     def _push(self, rows: Indices) -> None:
         self.predictor_rows = rows

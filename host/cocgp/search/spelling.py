@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.cgp.genome import Grid, Program
 from cocgp.formula.evaluate import operate
 from cocgp.formula.expression import Expression, call, column, number
@@ -20,7 +20,7 @@ class _Part(NamedTuple):
 
 
 def spell(
-    grid: Grid, program: Program, columns: NDArray[np.float64], units: list[float], bound: float
+    grid: Grid, program: Program, columns: Floats, units: list[float], bound: float
 ) -> tuple[Expression, Expression] | None:
     """The formula in the table's units, and the graph as searched; None if it is too large, or
     has one guard in another's test, which SymPy can't keep finite.

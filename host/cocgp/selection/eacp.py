@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.numerics.jit import kernel
 from cocgp.selection.inline import inlined
 from cocgp.selection.niches import crowds
@@ -12,9 +13,7 @@ BINS = 32
 
 
 @inlined
-def niche_fitness(
-    size: int, error: float, sizes: NDArray[np.int64], errors: NDArray[np.float64]
-) -> float:
+def niche_fitness(size: int, error: float, sizes: NDArray[np.int64], errors: Floats) -> float:
     """Equations 1 and 2. A member is among its own rivals, which supplies the 1 in 1 / (n + 1)."""
     crowd = 0
     for rival in range(len(sizes)):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.selection.chance import Chance, below
 from cocgp.selection.inline import inlined
 
@@ -16,8 +17,8 @@ class Pool(NamedTuple):
     """The population, then one generation's children, as members numbered from 0."""
 
     sizes: NDArray[np.int64]
-    errors: NDArray[np.float64]  # 1 − fitness, so lower is better and 1 is the worst
-    notes: NDArray[np.float64]  # the strategy's own; a child's note moves with it
+    errors: Floats  # 1 − fitness, so lower is better and 1 is the worst
+    notes: Floats  # the strategy's own; a child's note moves with it
     parents: NDArray[np.int64]  # for each child; children 2k and 2k + 1 are bred together
     heirs: NDArray[np.int64]  # for each place in the population: the child to take it, or STAYS
     chance: Chance
@@ -57,7 +58,7 @@ def mate_one_pair(pool: Pool) -> None:
 
 
 @inlined
-def mate_by_tournament(pool: Pool, scores: NDArray[np.float64]) -> None:
+def mate_by_tournament(pool: Pool, scores: Floats) -> None:
     """Makes each parent the lower scoring of two random members."""
     for child in range(len(pool.parents)):
         one = below(pool.chance, len(pool.heirs))

@@ -8,10 +8,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.numerics.jit import kernel, leaf
 from cocgp.selection.pool import Pool, Strategy, mate_by_tournament
 
-Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 

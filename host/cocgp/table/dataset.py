@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.formula.scores import r2
 from cocgp.model import Model
 from cocgp.table.cells import is_dressed_number, is_number
@@ -28,11 +29,11 @@ _ROW_LABEL = re.compile(
 class Dataset:
     """Finite rows, ready for a search."""
 
-    X: NDArray[np.float64]
-    y: NDArray[np.float64]
+    X: Floats
+    y: Floats
     features: tuple[str, ...]
     target: str
-    weights: NDArray[np.float64] | None = None
+    weights: Floats | None = None
 
     def take(self, rows: NDArray[np.intp]) -> "Dataset":
         weights = None if self.weights is None else self.weights[rows]

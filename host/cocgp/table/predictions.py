@@ -3,8 +3,8 @@
 import logging
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.formula.expression import Expression
 from cocgp.model import Model
 from cocgp.table.dataset import check_numeric
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 _FAR = 0.1  # of a feature's training range
 
 
-def predict_table(model: Model, table: Table, index: int | None = None) -> NDArray[np.float64]:
+def predict_table(model: Model, table: Table, index: int | None = None) -> Floats:
     """One value a row, NaN where there is none. Only columns in the formula need numbers."""
     needed = inputs_of(model.front[model.chosen if index is None else index].expression)
     columns = _match(model, table, needed)

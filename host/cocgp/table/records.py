@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.table.cells import Spelling, is_mark
 from cocgp.table.layout import Layout, is_comment
 from cocgp.table.types import Column, Record, Table, check_size, counted
@@ -23,7 +23,7 @@ def from_records(
     """The table that starts at the layout's first row. `spaced` says that blanks split cells."""
     notes: list[str] = []
     columns = [Column("", np.empty(0), text=[] if keep_text else None) for _ in layout.numeric]
-    chunks: list[list[NDArray[np.float64]]] = [[np.empty(0)] for _ in columns]
+    chunks: list[list[Floats]] = [[np.empty(0)] for _ in columns]
     lines, count = [np.empty(0, np.int64)], 0
     rows = _without_footer(_data(records, layout, notes), layout, notes)
     while batch := list(islice(rows, _BATCH_CELLS // layout.width)):
@@ -108,9 +108,7 @@ def _fitted(record: Record, width: int, spaced: bool) -> list[str]:
     return (cells + [""] * width)[:width]
 
 
-def _parse(
-    cells: tuple[str, ...], column: Column, first_row: int, spelling: Spelling
-) -> NDArray[np.float64]:
+def _parse(cells: tuple[str, ...], column: Column, first_row: int, spelling: Spelling) -> Floats:
     """The cells' values. Their words and text are noted in `column`."""
     if isinstance(column.text, list):
         column.text += [spelling.plain(cell) or cell for cell in cells]

@@ -3,7 +3,8 @@
 import re
 
 import numpy as np
-from numpy.typing import NDArray
+
+from cocgp.arrays import Floats
 
 _SAMPLE = 100_000
 _NINES = re.compile(r"-?(0\.)?9\.?9[9.]*")
@@ -11,7 +12,7 @@ _INTEGER_LIMITS = (-32768, -32767, 32767, 65535, -(2**31), 2**31 - 1)
 _FILL = 1e20  # netCDF and GIS formats fill gaps with values from here up
 
 
-def suspected_sentinel(values: NDArray[np.float64]) -> float | None:
+def suspected_sentinel(values: Floats) -> float | None:
     """The column's lowest or highest value, if it is a customary mark and stands apart."""
     for extreme in (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))):
         if np.isfinite(extreme) and _is_customary(extreme) and _stands_apart(extreme, values):
@@ -28,7 +29,7 @@ def _is_nines(value: float) -> bool:
     return _NINES.fullmatch(f"{value:.12g}") is not None and not 0 < value < 99
 
 
-def _stands_apart(extreme: float, values: NDArray[np.float64]) -> bool:
+def _stands_apart(extreme: float, values: Floats) -> bool:
     count = np.count_nonzero(values == extreme)
     rest = values[np.isfinite(values) & (values != extreme)]
     levels = np.unique(rest[:: 1 + len(rest) // _SAMPLE])

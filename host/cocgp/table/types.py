@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp_hdl.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class Record(NamedTuple):
 @dataclass
 class Column:
     name: str
-    values: NDArray[np.float64]  # NaN wherever the cell isn't a number
+    values: Floats  # NaN wherever the cell isn't a number
     words: int = 0  # cells that are neither a number nor a mark for a missing one
     first_word: tuple[int, str] = (0, "")  # its row and its text
     text: "list[str] | polars.Series | None" = None  # the cells, when they were asked for
@@ -60,7 +61,7 @@ class Table:
     lines: Sequence[int] | NDArray[np.int64]  # where each row stands in the file
     has_header: bool = True
     notes: list[str] = field(default_factory=list)  # what was skipped or assumed
-    block: NDArray[np.float64] | None = None  # the columns' values, when one array holds them all
+    block: Floats | None = None  # the columns' values, when one array holds them all
 
     @classmethod
     def blank(cls, width: int, lines: Sequence[int] | NDArray[np.int64]) -> "Table":
@@ -68,9 +69,7 @@ class Table:
         columns = [Column("", values, place=place) for place, values in enumerate(block)]
         return cls(columns, lines, block=block)
 
-    def stacked(
-        self, columns: list[Column], rows: NDArray[np.bool_] | slice
-    ) -> NDArray[np.float64]:
+    def stacked(self, columns: list[Column], rows: NDArray[np.bool_] | slice) -> Floats:
         """An array of shape (rows, columns); for a large table's usual features, without a copy."""
         span = range(columns[0].place, columns[-1].place + 1)
         adjacent = [column.place for column in columns] == list(span)

@@ -2,16 +2,15 @@
 
 import sys
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from cocgp.arrays import Floats
 from cocgp.table.types import Table
 
 _BATCH_ROWS = 200_000
 
 
-def print_csv(table: Table, name: str, values: NDArray[np.float64]) -> None:
+def print_csv(table: Table, name: str, values: Floats) -> None:
     names = [column.name for column in table.columns]
     while name in names:
         name += "_"

@@ -15,7 +15,7 @@ from cocgp.search.auto.front import Entry, Front
 from cocgp.search.auto.grafts import pick
 from cocgp.search.auto.space import UNUSABLE, Space
 
-LINEAGES = 2
+LINEAGES = 8
 PATIENCE = 12  # tasks without headway after which a lineage starts again
 HEADWAY, HEADWAY_PRICE = 0.2, 0.05
 SHORT = 14  # lineages start from at most this size, and build on up to three times it
@@ -41,16 +41,26 @@ class Archive:
         price = max(space.least_price, LEAST_SHARE_OF_SLOPE * space.slope(longest))
         return self.main.best(price, self._close)
 
-    def with_main(self, front: Front) -> list[Front]:
-        return [front] if front is self.main else [front, self.main]
+    def merits(self, front: Front) -> list[dict[int, float]]:
+        """Of the fronts that what is built on `front` may join."""
+        return [each.merits() for each in dict.fromkeys([front, self.main])]
+
+    def add(self, entries: list[Entry], front: Front) -> None:
+        if entries:
+            before = front.best(HEADWAY_PRICE).merit
+            for entry in entries:
+                front.offer(entry)
+                self.main.offer(entry)
+            if front.best(HEADWAY_PRICE).merit < before - HEADWAY:
+                front.idle = 0
 
     def other_than(self, front: Front) -> Front:
         return self._lineages[0] if front is self.main else self.main
 
-    def next_front(self, rng: np.random.Generator) -> Front:
+    def next_front(self, lineages: int, rng: np.random.Generator) -> Front:
         if rng.random() < self._main_share():
             return self.main
-        index = pick(range(LINEAGES), rng)
+        index = pick(range(min(lineages, LINEAGES)), rng)
         if self._lineages[index].idle > PATIENCE:
             short = [entry for entry in self.main.niches.values() if entry.size <= SHORT]
             start = short[pick(range(len(short)), rng)] if rng.random() < 0.6 else None
@@ -77,14 +87,6 @@ class Archive:
         size = top.size * rng.random() + 2
         return min(front.niches.values(), key=lambda entry: abs(entry.size - size))
 
-    @staticmethod
-    def standing(front: Front) -> float:
-        return front.best(HEADWAY_PRICE).merit
-
-    def note_headway(self, front: Front, before: float) -> None:
-        if self.standing(front) < before - HEADWAY:
-            front.idle = 0
-
     def state(self) -> dict[str, Any]:
         fronts = [
             [front.reach, front.idle, front.gain, [entry.form for entry in front.niches.values()]]
@@ -100,7 +102,7 @@ class Archive:
         def column(index: int) -> terms.Sum:
             return terms.add(terms.of_atom(space.atoms[index]), terms.ONE, moved[index])
 
-        for front, saved in zip((self.main, *self._lineages), state["fronts"], strict=True):
+        for front, saved in zip((self.main, *self._lineages), state["fronts"], strict=False):
             reach, idle, gain, forms = saved
             front.reach, front.idle, front.gain = max(int(reach), SHORT), int(idle), float(gain)
             if not 0 <= front.gain <= 1:

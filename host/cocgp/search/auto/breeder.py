@@ -24,7 +24,7 @@ from cocgp.fitting.tape import (
 )
 from cocgp.formula.rewrites import rewrites
 from cocgp.search.auto import grafts
-from cocgp.search.auto.front import Entry, Front
+from cocgp.search.auto.front import Entry, Sieve
 from cocgp.search.auto.space import UNUSABLE, Space
 from cocgp.search.auto.tasks import Task
 
@@ -57,23 +57,19 @@ class Breeder:
         terms = [row for column in columns for row in ((COLUMN, column, FIXED), (ADD, 0, FREE))]
         yield np.array([(NUMBER, 0, FREE), *terms], float)
 
-    def graft(
-        self, task: Task, part: Tape, gain: float, fronts: list[Front], rng: Generator
-    ) -> None:
+    def graft(self, task: Task, part: Tape, gain: float, sieve: Sieve, rng: Generator) -> None:
         """Tries a part whose linear `gain`, or twice that once fitted, could reach the front."""
         base = task.base
-        hopeful = base.merit - 2 * gain < task.front.merit_at(base.size + 3)
+        hopeful = base.merit - 2 * gain < sieve.merit_at(base.size + 3)
         if gain > self._space.least_price and (hopeful or base.size < CHEAP):
             with suppress(*UNUSABLE):
                 views.use_signs(part, self._sample, real_powers=True)
                 part = self._space.normalised(part)
                 part[0] = NUMBER, 0, FIXED  # the graft brings its own offset
-                self.develop(grafts.graft(base.tape, task.site, part), base, gain, fronts, rng)
+                self.develop(grafts.graft(base.tape, task.site, part), base, gain, sieve, rng)
 
-    def develop(
-        self, tape: Tape, base: Entry, gain: float, fronts: list[Front], rng: Generator
-    ) -> None:
-        """Fits an edit of `base`, sheds what it doesn't need, and offers it to the fronts."""
+    def develop(self, tape: Tape, base: Entry, gain: float, sieve: Sieve, rng: Generator) -> None:
+        """Fits an edit of `base`, sheds what it doesn't need, and offers it to the sieve."""
         space, sample, rows = self._space, self._sample, self._rows_for(tape, gain)
         before = base.cost if rows == space.size else fit(base.tape, sample, rows, 0, 0.0)[0]
         goal = before - max(space.least_price, 0.1 * space.slope(base))
@@ -85,7 +81,7 @@ class Breeder:
                     tape = (self.tinkered if rng.random() < 0.3 else self._loosened)(tape, rng)
                 fitted = fit(tape, sample, rows, FULL_STEPS, cost - 0.02)
                 price = max(space.price(rng, min((before - fitted[0]) / 5, 0.5)), 1.5 / rows)
-                self._settle(tighten(tape, sample, rows, fitted, price)[0], rows, fronts)
+                self._settle(tighten(tape, sample, rows, fitted, price)[0], rows, sieve)
 
     def tinkered(self, tape: Tape, rng: Generator) -> Tape:
         """The same formula with more freedom."""
@@ -98,7 +94,7 @@ class Breeder:
                 tape = grafts.raised(tape)
         return self._loosened(tape, rng)
 
-    def varied(self, base: Entry, fronts: list[Front], rng: Generator) -> Entry:
+    def varied(self, base: Entry, sieve: Sieve, rng: Generator) -> Entry:
         """`base` rewritten, less a random piece, or less its weakest pieces."""
         space, sample, draw = self._space, self._sample, rng.random()
         rows = self._rows_for(base.tape, 3 * space.slope(base))
@@ -113,10 +109,10 @@ class Breeder:
                 fitted = fit(tape, sample, rows, 10, base.cost)
                 price = max(space.price(rng, 4 * space.slope(base)), 2 / rows)
                 tape = tighten(tape, sample, rows, fitted, price)[0]
-            return self._settle(tape, rows, fronts, only_if_taken=False) or base
+            return self._settle(tape, rows, sieve, only_if_taken=False) or base
         return base
 
-    def simplest(self, entry: Entry, fronts: list[Front], rng: Generator) -> Entry:
+    def simplest(self, entry: Entry, sieve: Sieve, rng: Generator) -> Entry:
         """Sheds what an exact fit doesn't need, trying rewrites and then prunings."""
         space, rows = self._space, min(self._space.size, 256)
         edits = [lambda: entry.form, *islice(rewrites(entry.form), MAX_REWRITES)]
@@ -127,10 +123,10 @@ class Breeder:
                 fitted = fit(tape, self._sample, rows, 10, entry.cost + 5)
                 if fitted[0] < entry.cost + 10:
                     tape = tighten(tape, self._sample, rows, fitted, 0.3)[0]
-                    found = self._settle(tape, rows, fronts)
+                    found = self._settle(tape, rows, sieve)
                     if found and space.is_exact(found) and found.size <= entry.size:
                         if found.size < entry.size:
-                            return self.simplest(found, fronts, rng)
+                            return self.simplest(found, sieve, rng)
                         entry = found
         return entry
 
@@ -148,7 +144,7 @@ class Breeder:
         return min(max(rows, LEAST_ROWS), self._space.size)
 
     def _settle(
-        self, tape: Tape, rows: int, fronts: list[Front], only_if_taken: bool = True
+        self, tape: Tape, rows: int, sieve: Sieve, only_if_taken: bool = True
     ) -> Entry | None:
         """Offers a tape that was fitted on `rows`, refitted on all if that could count."""
         space = self._space
@@ -159,15 +155,14 @@ class Breeder:
             tape = to_tape(form)
             cost, _ = fit(tape, self._sample, space.size, 0, np.inf)
             hope = 3 * (np.count_nonzero(tape[:, STATE] == FREE) + 2) / rows
-            if cost - hope < fronts[0].merit_at(0.8 * views.outline(tape)[1][-1]):
+            if cost - hope < sieve.merit_at(0.8 * views.outline(tape)[1][-1]):
                 fit(tape, self._sample, space.size, 2, np.inf)
                 form = to_sum(tape, space.atoms)
             elif only_if_taken:
                 return None
-        entry = space.entry(form, fronts if only_if_taken else None)
+        entry = space.entry(form, sieve if only_if_taken else None)
         if entry:
-            for front in fronts:
-                front.offer(entry)
+            sieve.offer(entry)
         return entry
 
 

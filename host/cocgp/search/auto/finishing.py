@@ -17,6 +17,7 @@ from cocgp.model import Formula
 from cocgp.search.auto.front import Entry
 from cocgp.search.auto.space import UNUSABLE, Space
 from cocgp.search.clock import Clock
+from cocgp.search.data import Data
 
 REFIT_CELLS = 1_000_000
 NEARLY = 0.005  # only a constant this close to a simple one is tried at it
@@ -27,13 +28,13 @@ GRACE = 0.02  # of the time limit, past which entries are left off the front
 
 
 class Finisher:
-    def __init__(self, space: Space, clock: Clock) -> None:
-        self._space, self._clock = space, clock
+    def __init__(self, data: Data, space: Space, clock: Clock) -> None:
+        self._data, self._space, self._clock = data, space, clock
         self._latest: tuple[Entry, Formula | None] | None = None
 
     def seconds(self, entries: list[Entry], chosen: Entry) -> float:
         """About how long `front` will take. A long table is timed on its first rows."""
-        space, X = self._space, self._space.data.X
+        space, X = self._space, self._data.X
         nodes = sum(entry.size for entry in self._thinned(entries, chosen))
         if len(X) <= TIMED_ROWS:
             return nodes * SECONDS_PER_NODE
@@ -71,19 +72,19 @@ class Finisher:
                 forms.insert(0, rounded)
         for form in forms:
             with suppress(*UNUSABLE):
-                if formula := space.data.formula(space.printed(form), space.searched(form)):
+                if formula := self._data.formula(space.printed(form), space.searched(form)):
                     return formula
         return None
 
     @property
     def _refit_rows(self) -> int:
         space = self._space
-        return min(len(space.data.y), max(REFIT_CELLS // len(space.atoms), space.size), 2**17)
+        return min(len(self._data.y), max(REFIT_CELLS // len(space.atoms), space.size), 2**17)
 
     @cached_property
     def _large_sample(self) -> Sample:
-        space = self._space
-        return space.sample if self._refit_rows == space.size else space.draw(self._refit_rows)[1]
+        space, rows = self._space, self._refit_rows
+        return space.sample if rows == space.size else space.draw(self._data, rows)[1]
 
     def _rounded(self, entry: Entry, polish: bool) -> Sum:
         space, tape = self._space, entry.tape.copy()
@@ -108,7 +109,7 @@ class Finisher:
 
     def _thinned(self, entries: list[Entry], chosen: Entry) -> list[Entry]:
         nodes = sum(entry.size for entry in entries)
-        step = 1 + nodes * len(self._space.data.y) // SCORED_NODE_ROWS
+        step = 1 + nodes * len(self._data.y) // SCORED_NODE_ROWS
         return [
             chosen,
             *(entry for entry in entries[::step] if entry.form.terms and entry is not chosen),

@@ -14,9 +14,7 @@ class Entry(NamedTuple):
     tape: Tape
     size: int
     cost: float  # the log of the mean squared error, or of the squared mean absolute error
-    merit: (
-        float  # the cost, plus what its choice of constants and columns would gain on noise alone
-    )
+    merit: float  # the cost, plus what its constants and columns would gain on noise alone
 
 
 class Front:
@@ -29,19 +27,13 @@ class Front:
     def note_gain(self, gain: float) -> None:
         self.gain += 0.2 * (min(gain, 1.0) - self.gain)
 
-    def would_take(self, size: int, merit: float) -> bool:
-        rival = self.niches.get(size)
-        return rival is None or not crowds(rival.size, rival.merit - 1e-6, size, merit)
-
     def offer(self, entry: Entry) -> None:
-        if self.would_take(entry.size, entry.merit):
+        rival = self.niches.get(entry.size)
+        if not rival or _beats(entry.merit, rival.merit):
             self.niches[entry.size] = entry
 
-    def merit_at(self, size: float) -> float:
-        """The best merit among entries no larger than `size`."""
-        return min(
-            [entry.merit for entry in self.niches.values() if entry.size <= size] or [np.inf]
-        )
+    def merits(self) -> dict[int, float]:
+        return {size: entry.merit for size, entry in self.niches.items()}
 
     def best(self, price: float, floor: float = -np.inf) -> Entry:
         """The best entry within reach when each node costs `price`, and merit ends at `floor`."""
@@ -54,3 +46,29 @@ class Front:
             if not entries or entry.merit < entries[-1].merit:
                 entries.append(entry)
         return entries
+
+
+class Sieve:
+    """Keeps the entries that some fronts would take, knowing only their merits by size."""
+
+    def __init__(self, merits: list[dict[int, float]]) -> None:
+        self._fronts = [dict(front) for front in merits]
+        self.kept: list[Entry] = []
+
+    def would_take(self, size: int, merit: float) -> bool:
+        return any(_beats(merit, front.get(size, np.inf)) for front in self._fronts)
+
+    def offer(self, entry: Entry) -> None:
+        if self.would_take(entry.size, entry.merit):
+            self.kept.append(entry)
+            for front in self._fronts:
+                front[entry.size] = min(entry.merit, front.get(entry.size, np.inf))
+
+    def merit_at(self, size: float) -> float:
+        """The first front's best merit among entries no larger than `size`."""
+        return min([merit for own, merit in self._fronts[0].items() if own <= size] or [np.inf])
+
+
+def _beats(merit: float, rival: float) -> bool:
+    """Within one niche. A gain that is only rounding doesn't count."""
+    return not crowds(0, rival - 1e-6, 0, merit)

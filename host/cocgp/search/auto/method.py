@@ -1,4 +1,4 @@
-"""`auto`'s epochs: hand out tasks, graft what comes back, and see whether to stop."""
+"""`auto`'s epochs: hand out orders, keep what comes back, and see whether to stop."""
 
 import math
 from collections import deque
@@ -6,78 +6,74 @@ from typing import Any
 
 import numpy as np
 
-from cocgp.cgp.genome import Program
-from cocgp.devices import Device, Epoch, Loss, Report
+from cocgp.devices import Device, Epoch, Report
 from cocgp.fitting import views
-from cocgp.fitting.tape import COLUMN, FIXED, Tape
-from cocgp.functions import checked_functions
 from cocgp.model import Formula
-from cocgp.search.auto import grafts
 from cocgp.search.auto.archive import Archive
 from cocgp.search.auto.breeder import Breeder
+from cocgp.search.auto.crews import Crew, Lockstep, Roving
 from cocgp.search.auto.finishing import Finisher
-from cocgp.search.auto.front import Entry
+from cocgp.search.auto.front import Entry, Front, Sieve
 from cocgp.search.auto.space import Space
 from cocgp.search.auto.subsets import Subsets
-from cocgp.search.auto.tasks import Parts, Task
-from cocgp.search.auto.teams import Assignment, CoreTeam, ProjectingTeam, Team
+from cocgp.search.auto.workshop import Findings, Order
 from cocgp.search.clock import Clock
 from cocgp.search.data import Data
-from cocgp.search.method import Method
+from cocgp.search.method import Method, draw_seed
+from cocgp.workers import Workers
 
-BARE_COLUMNS = 16
 RANDOM_TRAINER_EPOCHS = 4
-# How often a task starts from a varied base, tries another front's parts, and ends by tinkering
-VARY, CROSS, TINKER = 0.4, 0.3, 0.2
+CROSS, TINKER = 0.3, 0.2  # how often a task tries another front's parts, and ends by tinkering
 
 
 class Auto(Method):
-    def __init__(self, data: Data, device: Device, clock: Clock) -> None:
+    def __init__(self, data: Data, device: Device, clock: Clock, workers: Workers | None) -> None:
+        """With `workers`, each of them stands in for the device."""
         super().__init__(data, device, clock)
-        settings, limits = self.settings, device.limits
-        searched = checked_functions(settings.functions or limits.functions)
-        written = searched if settings.functions else (*searched, "pow")
-        self._space = space = Space(data, written, limits.format)
+        self._space = space = Space(data, device.limits)
         self._archive, self._breeder = Archive(space), Breeder(space)
-        self._finisher = Finisher(space, clock)
-        kind: type[Team] = ProjectingTeam if Loss.PROJECTED in limits.losses else CoreTeam
-        count = min(device.lanes, kind.MOST)
-        self._teams = [
-            kind(space, device, list(range(first, device.lanes, count)), searched)
-            for first in range(count)
-        ]
-        self.scales, self.offspring = space.scales, self._teams[0].offspring
-        self.lag = kind.LAG if settings.lag is None else settings.lag
-        self._in_flight: deque[list[Assignment]] = deque()
+        self._finisher = Finisher(data, space, clock)
+        self._crew: Crew = Roving(space, device, workers) if workers else Lockstep(space, device)
+        self.scales, self.offspring = space.scales, self._crew.team.offspring
+        self._in_flight: deque[list[tuple[Front, Order]]] = deque()
         self._epochs = 0
         self._reviewed: Entry | None = None
         self._solution: Entry | None = None
         self.exhausted = space.distinct < 2
         if not self.exhausted and data.spread:
+            sieve = Sieve(self._archive.merits(self._archive.main))
             for tape in self._breeder.seeds(self.rng):
-                self._breeder.develop(tape, space.constant, 1.0, [self._archive.main], self.rng)
+                self._breeder.develop(tape, space.constant, 1.0, sieve, self.rng)
+            self._archive.add(sieve.kept, self._archive.main)
         self._review()
+
+    @property
+    def lag(self) -> int:
+        return self._crew.lag(self._epochs) if self.settings.lag is None else self.settings.lag
 
     def begin_round(self, number: int) -> None:
         super().begin_round(number)
-        self._subsets = Subsets(self.settings, self._teams[0])
-        for team in self._teams:
-            team.forget_inputs()
+        self._subsets = Subsets(self.settings, self._crew.team)
+        self._crew.begin_round()
 
-    def plan(self) -> tuple[Epoch, list[int]]:
+    def plan(self) -> Epoch:
         self._epochs += 1
-        assignments = [self._assign(team) for team in self._teams]
-        self._in_flight.append(assignments)
-        rows = [assignments[lane % len(assignments)].rows for lane in range(self.device.lanes)]
-        generations, work = self._teams[0].effort(self._epochs)
-        return Epoch(self.draw_seed(), self.settings.epoch or generations, work), rows
+        generations, work = self._crew.team.effort(self._epochs)
+        return Epoch(draw_seed(self.rng), self.settings.epoch or generations, work)
 
-    def absorb(self, reports: list[Report]) -> float:
-        for team, assignment in zip(self._teams, self._in_flight.popleft(), strict=True):
-            if not (self.solved or self.clock.expired()):
-                self._harvest(team, assignment, [reports[lane].program for lane in team.lanes])
-                self._review()
-        return math.nan
+    def start(self, epoch: Epoch) -> None:
+        lineages = self._crew.lineages(self._epochs)
+        fronts = [self._archive.next_front(lineages, self.rng) for _ in range(self._crew.size)]
+        orders = [self._order(front) for front in fronts]
+        self._crew.start(orders, epoch)
+        self._in_flight.append(list(zip(fronts, orders, strict=True)))
+
+    def finish(self) -> list[tuple[Report, int]]:
+        reports, found = [], self._crew.finish(self._enough)
+        for findings, (front, order) in zip(found, self._in_flight.popleft(), strict=False):
+            reports += [(report, len(order.subset)) for report in findings.reports]
+            self._absorb(findings, front)
+        return reports
 
     def formulas(self, final: bool) -> tuple[list[Formula], int]:
         entries = self._archive.main.undominated() if final else []
@@ -91,46 +87,34 @@ class Auto(Method):
         self._archive.restore(state)
         self._review()
 
-    def _assign(self, team: Team) -> Assignment:
+    def _enough(self) -> bool:
+        return self.solved or self.clock.expired()
+
+    def _order(self, front: Front) -> Order:
         rng, archive = self.rng, self._archive
-        front = archive.next_front(rng)
-        base = archive.base(front, rng)
-        if base.form.terms and rng.random() < VARY:
-            base = self._breeder.varied(base, archive.with_main(front), rng)
-        site = grafts.choose_site(base.tape, self._space.vocabulary.roots, rng)
         subset = self._subsets.next(front.gain, rng)
         self.predictor_rows = self._space.rows[subset]
-        return team.assign(Task.of(self._space, front, base, site), subset, rng)
+        crosses = rng.random() < CROSS
+        return Order(
+            seed=int(rng.integers(2**63)),
+            base=archive.base(front, rng),
+            gain=front.gain,
+            merits=archive.merits(front),
+            subset=subset,
+            donors=[archive.base(archive.other_than(front), rng).tape] if crosses else [],
+            tinker=archive.base(front, rng) if rng.random() < TINKER else None,
+            random_trainer=self._epochs % RANDOM_TRAINER_EPOCHS == 0,
+        )
 
-    def _harvest(self, team: Team, assignment: Assignment, programs: list[Program]) -> None:
-        rng, archive, breeder, task = self.rng, self._archive, self._breeder, assignment.task
-        front, fronts = task.front, archive.with_main(task.front)
-        evolved, random = assignment.tapes(programs), []
-        if self._epochs % RANDOM_TRAINER_EPOCHS == 0:
-            genes = team.random_genes(assignment.grid, rng)
-            random = assignment.tapes([programs[0]._replace(genes=genes)])
-        others = [*team.spare_parts(assignment, programs[0]), *self._host_donors(task)]
-        parts = Parts(self._space, task, [*evolved, *random, *others])
-        if evolved:
-            gain, results = parts.of_donor(0)
-            front.note_gain(gain)
-            self._subsets.train(results, random=False)
-        if random:
-            self._subsets.train(parts.of_donor(len(evolved))[1], random=True)
-
-        before = archive.standing(front)
-        breeder.graft(task, *parts.best(rng), fronts, rng)
-        if rng.random() < TINKER:
-            base = archive.base(front, rng)
-            breeder.develop(breeder.tinkered(base.tape, rng), base, front.gain, fronts, rng)
-        archive.note_headway(front, before)
-
-    def _host_donors(self, task: Task) -> list[Tape]:
-        columns = self.rng.permutation(self._space.varying)[:BARE_COLUMNS].tolist()
-        donors = [np.array([(COLUMN, column, FIXED) for column in columns], float)]
-        if self.rng.random() < CROSS:
-            donors.append(self._archive.base(self._archive.other_than(task.front), self.rng).tape)
-        return donors
+    def _absorb(self, findings: Findings, front: Front) -> None:
+        if findings.gain is not None:
+            front.note_gain(findings.gain)
+        for random, results in enumerate([findings.trainer, findings.random_trainer]):
+            if results is not None:
+                self._subsets.train(results, bool(random))
+        if findings.entries:
+            self._archive.add(findings.entries, front)
+            self._review()
 
     def _review(self) -> None:
         """When the best entry has changed, checks on every row whether the search may stop."""
@@ -141,7 +125,9 @@ class Auto(Method):
         self.best_error = math.exp(chosen.cost / 2)
         self.clock.reserve = self._finisher.seconds(main.undominated(), chosen)
         if space.is_exact(best):
-            best = self._breeder.simplest(best, [main], self.rng)
+            sieve = Sieve(self._archive.merits(main))
+            best = self._breeder.simplest(best, sieve, self.rng)
+            self._archive.add(sieve.kept, main)
         elif self._has_the_hits(best):
             best = next(filter(self._has_the_hits, main.undominated()), best)
         else:

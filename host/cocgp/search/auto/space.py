@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cocgp.devices import Limits
 from cocgp.fitting.least_squares import Sample, fit
 from cocgp.fitting.poles import is_bounded
 from cocgp.fitting.tape import COLUMN, FREE, OP, STATE, Tape, to_sum, to_tape
@@ -15,12 +16,12 @@ from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
 from cocgp.formula.printed import node_count, to_expression
 from cocgp.formula.terms import Atom, Sum
+from cocgp.functions import checked_functions
 from cocgp.model import Scale
-from cocgp.search.auto.front import Entry, Front
+from cocgp.search.auto.front import Entry, Sieve
 from cocgp.search.auto.vocabulary import Vocabulary
 from cocgp.search.auto.wildness import Wildness
 from cocgp.search.data import Data
-from cocgp_hdl.number import Format
 
 MAX_SIZE = 100
 NATS_PER_NODE = 1.5  # what a node must add to the log likelihood to be worth having
@@ -37,10 +38,16 @@ UNUSABLE = (ArithmeticError, ValueError)
 
 
 class Space:
-    """Forms are in the table's units, over columns less their `shifts`."""
+    """Forms are in the table's units, over columns less their `shifts`.
 
-    def __init__(self, data: Data, functions: tuple[str, ...], format: Format | None) -> None:
-        self.data, self.format, self.vocabulary = data, format, Vocabulary(functions)
+    It holds a sample and not the table, so it is cheap to send to a worker.
+    """
+
+    def __init__(self, data: Data, limits: Limits) -> None:
+        self.settings, self._loss, self.format = data.settings, data.loss, limits.format
+        chosen = data.settings.functions
+        self.functions = checked_functions(chosen or limits.functions)  # that islands search with
+        self.vocabulary = Vocabulary(self.functions if chosen else (*self.functions, "pow"))
         self.max_size = data.settings.max_size or MAX_SIZE
         self.scales = [_scale(low, high) for low, high in data.ranges]
         inputs = self.scales[:-1]
@@ -53,7 +60,7 @@ class Space:
         ]
         self.varying = np.flatnonzero(self.ranges[:, 0] < self.ranges[:, 1])
         self.positive = self.varying[self.ranges[self.varying, 0] > 0]
-        self.rows, self.sample = self.draw(min(SAMPLE_ROWS, SAMPLE_CELLS // len(inputs)))
+        self.rows, self.sample = self.draw(data, min(SAMPLE_ROWS, SAMPLE_CELLS // len(inputs)))
         self.size = self.sample.size
         rounding = min(_rounding(data.y[self.rows[:64]]), MAX_ROUNDING * data.spread)
         self.exact_error = max(EXACT * data.spread, rounding, math.sqrt(3 * self.sample.floor))
@@ -66,14 +73,11 @@ class Space:
         self._max_constants = min(max(2 * (self.size - 1) // 3, 2), self.distinct - 1)
         self._wildness = Wildness(self.sample, self.ranges, self.varying)
         self.least_price = 2 * NATS_PER_NODE / self.size
-
-    @cached_property
-    def constant(self) -> Entry:
-        y, weights = self.data.y, self.data.weights
-        level = np.median(y) if self.sample.absolute else np.average(y, weights=weights)
-        entry = self.entry(Sum((), float(level if self.data.spread else y[0])))
-        assert entry
-        return entry
+        y = data.y
+        level = np.median(y) if self.sample.absolute else np.average(y, weights=data.weights)
+        constant = self.entry(Sum((), float(level if data.spread else y[0])))
+        assert constant
+        self.constant = constant
 
     def slope(self, entry: Entry) -> float:
         """What an entry's nodes have taken off the cost, on average."""
@@ -84,10 +88,10 @@ class Space:
         least = max(self.least_price / 2, most / 100)
         return least * (max(most, least) / least) ** rng.random()
 
-    def draw(self, count: int) -> tuple[np.ndarray, Sample]:
+    def draw(self, data: Data, count: int) -> tuple[np.ndarray, Sample]:
         """Random rows. A longer table's extreme rows come too, weighed as the rarities that they
         are, so that no regime is missed for having few rows."""
-        data, rng = self.data, np.random.default_rng(self.data.settings.seed)
+        rng = np.random.default_rng(self.settings.seed)
         rows = rng.choice(len(data.y), min(count, len(data.y)), replace=False)
         weights = np.ones(len(rows))
         if len(rows) < len(data.y):
@@ -104,8 +108,8 @@ class Space:
     def is_exact(self, entry: Entry) -> bool:
         return entry.cost <= self._exact_cost
 
-    def entry(self, form: Sum, fronts: list[Front] | None = None) -> Entry | None:
-        """Scores a form. Gives None if it may not be printed, or none of `fronts` would take it."""
+    def entry(self, form: Sum, sieve: Sieve | None = None) -> Entry | None:
+        """Scores a form. Gives None if it may not be printed, or the sieve wouldn't take it."""
         tape, printed = to_tape(form), self.printed(form)
         size, constants = node_count(printed), int(np.count_nonzero(tape[:, STATE] == FREE))
         if form.terms and (size > self.max_size or constants > self._max_constants):
@@ -114,7 +118,7 @@ class Space:
         fitted = constants + self._choice * int(np.count_nonzero(tape[:, OP] == COLUMN))
         optimism = 2 * fitted / max(self.size - fitted - 1, 1)
         entry = Entry(form, tape, size, cost, max(cost, self._exact_cost) + optimism)
-        wanted = not fronts or any(front.would_take(size, entry.merit) for front in fronts)
+        wanted = not sieve or sieve.would_take(size, entry.merit)
         if not (math.isfinite(cost) and wanted):
             return None
         # A law that fits many points exactly may have a pole of its own.
@@ -157,18 +161,19 @@ class Space:
 
     def _cost_in_use(self, entry: Entry, printed: Expression) -> float:
         """The cost as a fixed-point device computes it, or with the shifts written out."""
-        data, target = self.data, self.scales[-1]
+        sample, target = self.sample, self.scales[-1]
         outputs = []
         if self._shifted:
-            outputs.append(evaluate(printed, data.X[self.rows]))
+            outputs.append(evaluate(printed, sample.columns.T[: self.size] + self.shifts))
         if self.format:
             circuit = lower(self.searched(entry.form), self.format)
             values, saturated = circuit.run(self._scaled)
             if saturated:
                 raise ArithmeticError("saturated")
             outputs.append(values * target.unit + target.shift)
-        weights = self.sample.scales[: self.size] ** (1 if self.sample.absolute else 2)
-        errors = [scores.error(data.y[self.rows] - y, data.loss, None, weights) for y in outputs]
+        weights = sample.scales[: self.size] ** (1 if sample.absolute else 2)
+        residuals = (sample.y[: self.size] - output for output in outputs)
+        errors = [scores.error(each, self._loss, None, weights) for each in residuals]
         if not math.isfinite(sum(errors)):
             raise ArithmeticError("undefined")
         return math.log(max(errors) ** 2 + self.sample.floor)

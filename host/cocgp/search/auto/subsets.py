@@ -6,13 +6,14 @@ subset becomes a trainer, so later subsets evolve not to be fooled that way.
 
 import numpy as np
 
+from cocgp.arrays import Floats, Indices
 from cocgp.search.auto.teams import Team
-from cocgp.search.predictors import Floats, Indices, Predictors, Trainers
+from cocgp.search.method import draw_seed
+from cocgp.search.predictors import PAPER_ROWS, Predictors, Trainers
 from cocgp.settings import Settings
 
 MOST_ROWS = 1024
 EVIDENCE = 20  # rows × gain at which a real gain stands clear of the best of many chance ones
-PAPER_ROWS = 12
 
 
 class Subsets:
@@ -38,7 +39,7 @@ class Subsets:
             # As many genes mutate as in the paper's short predictors.
             mutation = settings.predictor_mutation * min(PAPER_ROWS / size, 1)
             self._predictors[size] = Predictors(population, mutation)
-        return self._predictors[size].evolve(self.trainers, int(rng.random() * 2**32))
+        return self._predictors[size].evolve(self.trainers, draw_seed(rng))
 
     def train(self, results: Floats, random: bool) -> None:
         self.trainers.add(results[: self._pool], random)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cocgp.arrays import Floats
 from cocgp.cgp.rows import orthonormalise
 from cocgp.fitting import views
-from cocgp.fitting.sweep import Floats
 from cocgp.fitting.tape import ADD, NUMBER, OP, POWER, VALUE, Tape
-from cocgp.search.auto.front import Entry, Front
+from cocgp.search.auto.front import Entry
 from cocgp.search.auto.grafts import Site
 from cocgp.search.auto.space import Space
 
@@ -21,15 +21,15 @@ TASK_ROWS = 2048
 
 
 class Task(NamedTuple):
-    front: Front
     base: Entry
     site: Site
+    gain: float  # what islands have lately gained on the base's front
     weight: Floats  # how the formula responds to the part, at each row
     basis: Floats  # orthonormal: the weight and the constants' effects, and last the residuals
     natural: Floats  # what a part with no constants would be, to first order, for a perfect fit
 
     @classmethod
-    def of(cls, space: Space, front: Front, base: Entry, site: Site) -> "Task":
+    def of(cls, space: Space, base: Entry, site: Site, gain: float) -> "Task":
         rows = min(len(space.sample.y), TASK_ROWS)
         jacobian, (slope, value) = views.linearise(base.tape, space.sample, rows, site.place)
         weight = slope if site.root is None else slope * value
@@ -44,7 +44,7 @@ class Task(NamedTuple):
         orthonormalise(basis)
         weight = weight / (np.abs(weight).max() or 1)
         weight.flags.writeable = basis.flags.writeable = False
-        return cls(front, base, site, weight, basis, natural)
+        return cls(base, site, gain, weight, basis, natural)
 
 
 class Parts:

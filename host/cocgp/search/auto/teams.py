@@ -2,19 +2,19 @@
 
 import math
 from abc import ABC, abstractmethod
+from functools import lru_cache
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from cocgp.arrays import Floats, Indices
 from cocgp.cgp.genome import Grid, Program
 from cocgp.devices import Device, Loss, Rules, Target
 from cocgp.fitting import views
-from cocgp.fitting.sweep import Floats
 from cocgp.fitting.tape import COLUMN, OP, VALUE, Row, Tape
 from cocgp.search.auto import grafts
 from cocgp.search.auto.space import Space
 from cocgp.search.auto.tasks import TASK_ROWS, Task
-from cocgp.search.predictors import Indices
 
 COLUMNS, MUTATIONS = 16, 8
 MAX_INPUTS = 10
@@ -24,12 +24,13 @@ CENTRED = 0.25  # how often inputs are standardised, which suits tables more tha
 
 Inputs = tuple[list[list[Row]], Floats]  # how to write each on a tape, and its values
 
+_kept_grid = lru_cache(Grid)  # a grid works out its tables on first use
+
 
 class Assignment(NamedTuple):
     task: Task
     grid: Grid
     inputs: list[list[Row]]
-    rows: int
 
     def tapes(self, programs: list[Program]) -> list[Tape]:
         written = (grafts.program_rows(self.grid, program, self.inputs) for program in programs)
@@ -45,12 +46,11 @@ class Team(ABC):
     CONSTANTS: ClassVar[int]  # beside 1
     LOG_CONSTANTS: ClassVar[tuple[float, float]]
 
-    def __init__(self, space: Space, device: Device, lanes: list[int], functions: tuple[str, ...]):
-        self.lanes, self._space, self._device, self._functions = lanes, space, device, functions
-        self._settings = space.data.settings
+    def __init__(self, space: Space, device: Device, lanes: list[int]) -> None:
+        self.lanes, self._space, self._device = lanes, space, device
+        self._settings = space.settings
         self.offspring = self._settings.offspring or self.OFFSPRING
         self.pool = int(min(space.size, TASK_ROWS, device.limits.pool_rows))
-        self._grids: dict[int, Grid] = {}
         self._inputs: list[list[Row]] = []
 
     @abstractmethod
@@ -85,7 +85,7 @@ class Team(ABC):
         constants = (1.0, *np.exp(rng.uniform(*self.LOG_CONSTANTS, self.CONSTANTS)).tolist())
         for lane in self.lanes:
             device.set_parent(Program(self.random_genes(grid, rng), constants), [lane])
-        return Assignment(task, grid, self._inputs, len(subset))
+        return Assignment(task, grid, self._inputs)
 
     def random_genes(self, grid: Grid, rng: np.random.Generator) -> np.ndarray:
         """A parent with an early output, which is then small enough for its offspring to count."""
@@ -94,11 +94,9 @@ class Team(ABC):
         return genes
 
     def _grid(self, inputs: int) -> Grid:
-        if inputs not in self._grids:
-            settings = self._settings
-            shape = settings.columns or COLUMNS, settings.rows, settings.levels_back
-            self._grids[inputs] = Grid(inputs, 1 + self.CONSTANTS, *shape, self._functions)
-        return self._grids[inputs]
+        settings = self._settings
+        shape = settings.columns or COLUMNS, settings.rows, settings.levels_back
+        return _kept_grid(inputs, 1 + self.CONSTANTS, *shape, self._space.functions)
 
     def _columns(self, task: Task, rng: np.random.Generator) -> Inputs:
         """Scaled columns; if too many, a sample that favours those that the base reads."""
@@ -142,7 +140,7 @@ class ProjectingTeam(Team):
         return written, columns
 
     def _goal(self, task: Task, rows: int, rng: np.random.Generator) -> tuple[Loss, float, Target]:
-        wanted = max(task.front.gain, 2e-3) * rng.uniform(0.003, 0.03)
+        wanted = max(task.gain, 2e-3) * rng.uniform(0.003, 0.03)
         node_cost = 2.0 ** round(math.log2(wanted))  # few distinct rules, which devices cache
         return Loss.PROJECTED, node_cost, Target(task.basis[-1], task.weight, task.basis[:-1])
 

@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
+from cocgp.arrays import Floats
 from cocgp.fitting import views
 from cocgp.fitting.least_squares import Sample
-from cocgp.fitting.sweep import Floats
 from cocgp.fitting.tape import Tape
 
 PROBES = 256

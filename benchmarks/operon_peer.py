@@ -61,24 +61,15 @@ def _regressor(seed, **changes):
 
 
 def regress(X, y, seconds, seed):
-    """On standardised columns, chosen by description length with a forest's noise estimate.
-    Gives a predictor, and the formula's SymPy nodes in the table's units."""
-    table = np.c_[X, y]
-    centre, unit = table.mean(0), np.where(table.std(0) > 0, table.std(0), 1)
-    table = (table - centre) / unit
-    inputs, target = table[:, :-1], table[:, -1]
-    forest = RandomForestRegressor(30, random_state=seed).fit(inputs[:5000], target[:5000])
-    noise = max(np.std(forest.predict(inputs[:5000]) - target[:5000]), 1e-6)
+    """Chosen by description length with a forest's noise estimate. Gives a predictor, and the
+    formula over `x0`, `x1`, …"""
+    forest = RandomForestRegressor(30, random_state=seed).fit(X[:5000], y[:5000])
+    noise = max(np.std(forest.predict(X[:5000]) - y[:5000]), 1e-6)
     choice = {"uncertainty": [noise], "model_selection_criterion": "minimum_description_length"}
-    model = _regressor(seed, **choice).fit_for(inputs, target, seconds)
-    columns = sympy.symbols(f"x:{X.shape[1]}")
-    names = {f"X{i + 1}": (x - centre[i]) / unit[i] for i, x in enumerate(columns)}
+    model = _regressor(seed, **choice).fit_for(X, y, seconds)
+    names = {f"X{i + 1}": sympy.Symbol(f"x{i}") for i in range(X.shape[1])}
     formula = sympy.parse_expr(model.get_model_string(model.model_, 9).replace("^", "**"), names)
-
-    def predict(rows):
-        return centre[-1] + unit[-1] * model.predict((rows - centre[:-1]) / unit[:-1]).astype(float)
-
-    return predict, len(list(sympy.preorder_traversal(formula)))
+    return model.predict, formula
 
 
 def recover(X, y, seconds, seed, close_enough):

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import get_config
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import assert_all_finite, check_random_state
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from cocgp.arrays import Floats
+from cocgp.formula.evaluate import evaluate
 from cocgp.model import Model
 from cocgp.search import fit
 from cocgp.search.result import Result
@@ -114,8 +116,11 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     def predict(self, X: ArrayLike, index: int | None = None) -> Floats:
         """The chosen formula at each row, or entry `index` of the front."""
         check_is_fitted(self)
-        table = validate_data(self, X, dtype=np.float64, reset=False)
-        columns = [result.model.predict(table, index) for result in self.results_]
+        table = validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=False)
+        columns = [
+            evaluate(result.model.entry(index).expression, table, self._refuse_gaps)
+            for result in self.results_
+        ]
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
     @property
@@ -191,6 +196,11 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         tags.target_tags.multi_output = True
         tags.non_deterministic = self.time_limit is not None
         return tags
+
+    def _refuse_gaps(self, rows: Floats) -> None:
+        """scikit-learn's own check costs as much as a formula, so it only words the error."""
+        if not get_config()["assume_finite"] and not np.isfinite(rows).all():
+            assert_all_finite(rows, estimator_name=type(self).__name__, input_name="X")
 
     def _each(self, view: Callable[[Model], Any]) -> Any:
         check_is_fitted(self)

@@ -1,26 +1,53 @@
-"""The one table of the functions that programs and formulas may use."""
+"""The one table of the functions that programs and formulas may use.
+
+Each has a kernel in `numerics/kernels.py`. A name that NumPy, SymPy and C share needs no more for
+evaluation, printing and floating-point exports.
+"""
 
 from collections.abc import Iterable
+from enum import Enum, auto
 from typing import NamedTuple
 
 from cocgp_hdl.errors import InputError
 from cocgp_hdl.opcodes import Opcode
 
 
+class Shape(Enum):
+    """How `auto` bounds a function of one argument, to prove that a formula has no pole."""
+
+    MONOTONIC = auto()
+    EVEN = auto()  # and monotonic in |x|
+    WAVE = auto()  # sin and cos
+
+
 class Function(NamedTuple):
     name: str
     arity: int
-    opcode: int
+    shape: Shape | None = None  # None: `auto` writes it as a sum, product or power, or not at all
+
+    @property
+    def opcode(self) -> int:
+        return list(FUNCTIONS).index(self.name)
 
 
-_ON_CORE = [(opcode.name.lower(), opcode.arity) for opcode in Opcode]
-_ON_CPU_ONLY = [("sqrt", 1), ("square", 1), ("abs", 1), ("tanh", 1), ("pow", 2)]
+_TABLE = [  # the core's functions come first, in the order of their opcodes
+    Function("add", 2),
+    Function("sub", 2),
+    Function("mul", 2),
+    Function("div", 2),
+    Function("sin", 1, Shape.WAVE),
+    Function("cos", 1, Shape.WAVE),
+    Function("exp", 1, Shape.MONOTONIC),
+    Function("log", 1, Shape.MONOTONIC),
+    Function("sqrt", 1),
+    Function("square", 1),
+    Function("abs", 1, Shape.EVEN),
+    Function("tanh", 1, Shape.MONOTONIC),
+    Function("pow", 2),
+]
 
-FUNCTIONS = {
-    name: Function(name, arity, opcode)
-    for opcode, (name, arity) in enumerate(_ON_CORE + _ON_CPU_ONLY)
-}
-CORE_FUNCTIONS = tuple(name for name, _ in _ON_CORE)
+FUNCTIONS = {function.name: function for function in _TABLE}
+CORE_FUNCTIONS = tuple(opcode.name.lower() for opcode in Opcode)
 
 
 def checked_functions(names: Iterable[str]) -> tuple[str, ...]:

@@ -1,11 +1,13 @@
 """What a search finds: a front of formulas, one of them chosen."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import TYPE_CHECKING, NamedTuple
 
 from cocgp.arrays import Floats
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
+from cocgp_hdl.errors import InputError
 from cocgp_hdl.number import Format
 
 if TYPE_CHECKING:
@@ -51,16 +53,22 @@ class Model:
     def formula(self) -> Formula:
         return self.front[self.chosen]
 
+    def entry(self, index: int | None) -> Formula:
+        """That formula of the front, or for None the chosen one."""
+        if index is None:
+            return self.formula
+        if not isinstance(index, Integral) or not -len(self.front) <= index < len(self.front):
+            raise InputError(f"the index must be from 0 to {len(self.front) - 1} for this model")
+        return self.front[index]
+
     def predict(self, X: Floats, index: int | None = None) -> Floats:
         """The chosen formula, or the front's entry `index`, on X of shape (rows, features)."""
-        return evaluate(self.front[self.chosen if index is None else index].expression, X)
+        return evaluate(self.entry(index).expression, X)
 
     def sympy(self, index: int | None = None) -> "sympy.Expr":
         from cocgp.formula.symbolic import to_sympy
 
-        return to_sympy(
-            self.front[self.chosen if index is None else index].expression, self.features
-        )
+        return to_sympy(self.entry(index).expression, self.features)
 
     def text(self, index: int | None = None) -> str:
         """The formula in SymPy syntax, at full precision."""

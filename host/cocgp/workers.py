@@ -15,7 +15,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from multiprocessing.connection import Connection, wait
 from queue import SimpleQueue
 from typing import Any
@@ -27,6 +27,7 @@ IDLE_SECONDS = 300  # a helper takes a second to start, so it waits this long fo
 Task = Callable[..., Any]
 
 
+@cache
 def spare_cores(jobs: int) -> int:
     """How many cores, beside the caller's, that many jobs can use."""
     return min(jobs, os.cpu_count() or 1) - 1

@@ -80,7 +80,7 @@ _INLINED = {"jit_options": {"forceinline": True, "_nrt": False}, "strict": False
 @overload(apply, **_INLINED)
 def _apply(arithmetic: Any, memory: Any, opcode: Any, a: Any, b: Any, out: Any, count: Any) -> Any:
     def in_floats(arithmetic, memory, opcode, a, b, out, count):  # type: ignore[no-untyped-def]
-        floating.apply(memory, opcode, a, b, out, count)
+        floating.apply(opcode, (memory, a, b, out, count))
 
     def in_words(arithmetic, memory, opcode, a, b, out, count):  # type: ignore[no-untyped-def]
         first, second = memory[a : a + count], memory[b : b + count]

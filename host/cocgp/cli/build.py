@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cocgp.cli import Outcome
+from cocgp.cli.meter import meter
 from cocgp.files import check_writable, write_atomically
 from cocgp_boards import BOARDS, DEFAULT_BOARD, Board, toolchain
 from cocgp_boards.extra import require
@@ -77,31 +78,11 @@ def _write_verilog(config: CoreConfig, path: Path) -> Outcome:
 
 
 def _build(board: Board, config: CoreConfig, args: argparse.Namespace) -> Outcome:
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-    from rich.table import Column
-
     from cocgp_boards.build import build
 
     folder = args.out or Path("build", board.name)
-    line = TextColumn(
-        "{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)
-    )
-    columns = SpinnerColumn(), TimeElapsedColumn(), line
-    console = Console(stderr=True)
-    hidden = args.quiet or not console.is_terminal
-    with Progress(
-        *columns, console=console, transient=True, expand=True, disable=hidden
-    ) as progress:
-        task = progress.add_task("")
-        result = build(
-            board,
-            config,
-            folder,
-            args.max_clock,
-            args.seed,
-            lambda text: progress.update(task, description=text),
-        )
+    with meter() as show:
+        result = build(board, config, folder, args.max_clock, args.seed, show)
     if args.program:
         toolchain.program(board, Path(result.bitstream))
     return Outcome(

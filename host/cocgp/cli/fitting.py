@@ -5,10 +5,12 @@ import csv
 import logging
 import os
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cocgp.cli import INTERRUPTED, Outcome
+from cocgp.cli.meter import meter
 from cocgp.cli.settings_options import given_settings
 from cocgp.cli.table_options import read_options
 from cocgp.files import check_writable, same_file
@@ -128,15 +130,19 @@ def _split_names(text: str, table: Table) -> list[str]:
 def _search(
     data: Dataset, settings: Settings, saver: "Saver | None", checkpoint: dict[str, Any] | None
 ) -> "Result":
-    from cocgp.cli.progress import show_progress
     from cocgp.search import fit
 
     def watch(result: "Result") -> None:
         if saver:
             saver.save_if_due(result)
-        show(result)
+        model, seconds, generations = result.model, settings.seconds, settings.generations
+        done = max(
+            result.search_seconds / (seconds or inf), result.generations / (generations or inf)
+        )
+        status = f"{result.generations:,} generations, R² {model.formula.r2:.6f}"
+        show(status, done, lambda: _readable(model))
 
-    with show_progress(settings) as show:
+    with meter(total=1) as show:
         return fit(
             data.X,
             data.y,
@@ -201,13 +207,17 @@ def _facts(result: "Result", data: Dataset, held: Dataset | None) -> dict[str, A
     return facts
 
 
+def _readable(model: Model, index: int | None = None) -> str:
+    from cocgp.readable import readable  # SymPy is slow to import, and bad input needn't wait
+
+    return readable(model, index)
+
+
 def _summary(model: Model, facts: dict[str, Any], settings: Settings) -> str:
     """Logs the front, and returns the chosen formula with its score."""
-    from cocgp.readable import readable
-
     log.info("\n    #  size        R²  formula")
     for index, entry in enumerate(facts["front"]):
-        text = readable(model, index)
+        text = _readable(model, index)
         text = text if len(text) <= 76 else text[:73] + "..."
         mark = ">" if index == model.chosen else " "
         log.info("%s %3d %5d %9.6f  %s", mark, index, entry["size"], entry["r2"], text)
@@ -217,4 +227,4 @@ def _summary(model: Model, facts: dict[str, Any], settings: Settings) -> str:
         score += f", {facts['holdout_r2']:.6f} on {facts['holdout_rows']:,} held out"
     solved = "solved in " if facts["solved"] else "not solved in " if settings.tolerance else ""
     effort = f"{counted(facts['generations'], 'generation')}, {facts['search_seconds']:.2f} s"
-    return f"{model.target} = {readable(model)}\n{score}; size {facts['size']}; {solved}{effort}"
+    return f"{model.target} = {_readable(model)}\n{score}; size {facts['size']}; {solved}{effort}"

@@ -1,46 +1,57 @@
-"""Shows how a long job is going: a live bar on a terminal, else a message now and then."""
+"""Shows how a long job is going: a live line on a terminal, else a message now and then."""
 
 import logging
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 log = logging.getLogger(__name__)
 
-MESSAGE_SECONDS = 10.0
-HOUR = 3600
+FIRST_MESSAGE_SECONDS, LONGEST_SILENCE_SECONDS = 1.0, 30.0
+DAY = 24 * 3600
 
 
 @contextmanager
-def meter(total: int | None = None) -> Iterator[Callable[..., None]]:
-    """Gives `show(status, done=0)`. With a total, it estimates the time left."""
+def meter(total: float | None = None) -> Iterator[Callable[..., None]]:
+    """Gives `show(status, done=0, detail=str)`. With a total, it estimates the time left. `detail`
+    gives more text, and is called only for a terminal."""
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
+    from rich.progress import (
+        BarColumn,
+        Progress,
+        TextColumn,
+        TimeElapsedColumn,
+        TimeRemainingColumn,
+    )
+    from rich.table import Column
 
     live = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
-    clock = (TimeRemainingColumn(), "left") if total else (TimeElapsedColumn(),)
+    text = Column(no_wrap=True, overflow="ellipsis", ratio=1)
     progress = Progress(
-        BarColumn(20),
-        *clock,
-        "{task.description}",
+        BarColumn(12),
+        *((TimeRemainingColumn(), "left") if total else (TimeElapsedColumn(),)),
+        TextColumn("{task.description}", markup=False, table_column=text),
         console=Console(stderr=True),
         transient=True,
+        expand=True,
         redirect_stdout=False,
-        speed_estimate_period=24 * HOUR,
+        refresh_per_second=4,
+        speed_estimate_period=DAY,
     )
-    due = time.monotonic()
+    due = FIRST_MESSAGE_SECONDS
 
-    def show(status: str, done: int = 0) -> None:
+    def show(status: str, done: float = 0, detail: Callable[[], str] = str) -> None:
         nonlocal due
         if not progress.tasks:
-            progress.add_task(status, total=total, completed=done)
-        task = progress.tasks[0]
-        progress.update(task.id, description=status, completed=done)
-        if not live and time.monotonic() >= due:
-            due = time.monotonic() + MESSAGE_SECONDS
-            left = task.time_remaining
-            log.info("%s%s", status, f", about {left / 60:.1f} min left" if left else "")
+            progress.add_task("", total=total, completed=done)  # type: ignore[arg-type]
+        [task] = progress.tasks
+        progress.update(
+            task.id, description=f"{status}  {detail() if live else ''}", completed=done
+        )
+        if not live and (elapsed := task.elapsed or 0) >= due:
+            due = elapsed + min(elapsed, LONGEST_SILENCE_SECONDS)
+            minutes = (task.time_remaining or 0) / 60
+            log.info("%s%s", status, f", about {minutes:.0f} min left" if minutes >= 1 else "")
 
     with progress if live else nullcontext():
         yield show

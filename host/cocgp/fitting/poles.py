@@ -5,28 +5,33 @@ import math
 import numpy as np
 
 from cocgp.arrays import Floats
+from cocgp.fitting.sweep import call
 from cocgp.fitting.tape import (
-    ABS,
     ADD,
+    CALLS,
     COLUMN,
     COS,
-    EXP,
-    LOG,
     NUMBER,
     OP,
     POWER,
     SIN,
-    TANH,
     TIMES,
     VALUE,
     Tape,
     find_starts,
 )
+from cocgp.functions import FUNCTIONS, Shape
 from cocgp.numerics.jit import kernel
-from cocgp.numerics.simd import inlined
+from cocgp.numerics.simd import DOUBLES, doubles, inlined, total
 
 MAX_BOXES = 200
 MAX_DEPTH = 24
+_EVEN = tuple(op for name, op in CALLS.items() if FUNCTIONS[name].shape == Shape.EVEN)
+
+
+@inlined
+def _at(op: int, x: float) -> float:
+    return total(call(op, doubles(x)) * (1 / DOUBLES))
 
 
 @inlined
@@ -44,16 +49,13 @@ def _unary(op: int, p: float, low: float, high: float) -> tuple[float, float]:
         return _sine(low, high)
     if op == COS:
         return _sine(low + math.pi / 2, high + math.pi / 2)
-    if op == EXP:
-        return math.exp(low), math.exp(high)
-    if op == LOG:
-        return math.log(low), math.log(high)
-    if op == TANH:
-        return math.tanh(low), math.tanh(high)
-    if op == ABS:
-        return max(low, -high, 0.0), max(-low, high)
+    if op != POWER:
+        if op in _EVEN:
+            low, high = max(low, -high, 0.0), max(-low, high)
+        a, b = _at(op, low), _at(op, high)
+        return (a, b) if a <= b else (b, a)
     a, b = low**p, high**p
-    if op != POWER or math.isnan(a) or (p < 0 and low <= 0 <= high):
+    if math.isnan(a) or (p < 0 and low <= 0 <= high):
         return math.nan, math.nan
     return min(a, b, 0.0 if low < 0 < high else a), max(a, b)
 

@@ -5,26 +5,23 @@ from typing import NamedTuple
 
 from cocgp.arrays import Floats, Indices
 from cocgp.fitting.tape import (
-    ABS,
     ADD,
+    CALLS,
     COLUMN,
-    COS,
-    EXP,
     FREE,
     LOG,
     NUMBER,
     OP,
     POWER,
-    SIN,
     STATE,
-    TANH,
     TIMES,
     VALUE,
     Tape,
 )
-from cocgp.numerics.elementary import cos, exp, log, sin, tanh
+from cocgp.numerics import kernels
+from cocgp.numerics.elementary import exp, log
 from cocgp.numerics.jit import leaf
-from cocgp.numerics.simd import DOUBLES, Vector, inlined, like, load, sqrt, store, where
+from cocgp.numerics.simd import DOUBLES, Vector, inlined, like, load, sqrt, store, switch, where
 
 BLOCK = 64
 
@@ -39,34 +36,15 @@ class Work(NamedTuple):
     jacobian: Floats
 
 
-@inlined
-def _function(op: int, x: Vector) -> Vector:
-    if op == SIN:
-        return sin(x)
-    if op == COS:
-        return cos(x)
-    if op == EXP:
-        return exp(x)
-    if op == LOG:
-        return where(x > 0.0, log(x), math.nan)
-    if op == TANH:
-        return tanh(x)
-    return abs(x) if op == ABS else like(x, math.nan)
+_values = switch({op: kernels.KERNELS[name].value for name, op in CALLS.items()})
+_slopes = switch({op: kernels.KERNELS[name].slope for name, op in CALLS.items()})  # type: ignore[misc]
 
 
 @inlined
-def _derivative(op: int, x: Vector, value: Vector) -> Vector:
-    if op == SIN:
-        return cos(x)
-    if op == COS:
-        return 0.0 - sin(x)
-    if op == EXP:
-        return value
-    if op == LOG:
-        return 1.0 / x
-    if op == TANH:
-        return 1.0 - value * value
-    return where(x < 0.0, -1.0, like(x, 1.0))
+def call(op: int, x: Vector) -> Vector:
+    """A tape's log is the plain one, where a program's is protected."""
+    value = _values(op, (x,))
+    return where(x > 0.0, value, math.nan) if op == LOG else value
 
 
 @leaf
@@ -88,7 +66,7 @@ def forward(tape: Tape, work: Work, columns: Floats, start: int) -> None:
                 store(values, out + r, x + p * y if op == ADD else x * y)
         elif op != POWER:
             for r in rows:
-                store(values, out + r, _function(op, load(values, b + r)))
+                store(values, out + r, call(op, load(values, b + r)))
         elif p == 1:
             for r in rows:
                 store(values, out + r, load(values, b + r))
@@ -141,7 +119,7 @@ def backward(tape: Tape, work: Work, free: int) -> None:
                 store(slopes, b + r, slope * p if op == ADD else slope * load(values, a + r))
         elif op != POWER:
             for r in rows:
-                local = _derivative(op, load(values, b + r), load(values, out + r))
+                local = _slopes(op, (load(values, b + r), load(values, out + r)))
                 store(slopes, b + r, load(slopes, out + r) * local)
         elif p == 1:
             for r in rows:

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cocgp import functions
 from cocgp.arrays import Floats, Indices
 from cocgp.formula import terms
 from cocgp.formula.terms import Atom, Sum
-from cocgp.functions import FUNCTIONS
 from cocgp.numerics.simd import inlined
 
 Tape = Floats
@@ -21,8 +21,8 @@ OP, VALUE, STATE = range(3)
 
 # COLUMN and NUMBER push; ADD gives a + constant × b; POWER raises to its constant.
 COLUMN, NUMBER, ADD, TIMES, POWER = range(5)
-CALLS = {name: POWER + 1 + place for place, name in enumerate(FUNCTIONS)}
-SIN, COS, EXP, LOG, ABS, TANH = (CALLS[n] for n in ("sin", "cos", "exp", "log", "abs", "tanh"))
+CALLS = {f.name: POWER + 1 + f.opcode for f in functions.FUNCTIONS.values() if f.shape}
+SIN, COS, EXP, LOG, ABS = (CALLS[name] for name in ("sin", "cos", "exp", "log", "abs"))
 _NAMES = {op: name for name, op in CALLS.items()}
 
 # A fixed constant is never fitted. A resting one sits at a value that costs no nodes, or no digits.

@@ -9,52 +9,68 @@ import numpy as np
 from cocgp.arrays import Floats
 from cocgp.formula.expression import Expression
 
-BLOCK = 16_384  # rows at a time, so that intermediate arrays stay in the cache
+BLOCK = 32_768  # rows at a time, so that intermediate arrays stay in the cache
+BLOCK_CELLS = 131_072  # likewise, for a watched table
 MAX_MULTIPLIED_POWER = 8
 
 
-def _power(base: Any, exponent: Any) -> Any:
+def _power(base: Any, exponent: Any, out: Floats | None = None) -> Any:
     if np.ndim(exponent) or exponent * 2 % 1 or not 0 < abs(exponent) <= MAX_MULTIPLIED_POWER:
-        return np.power(base, exponent)
+        return np.power(base, exponent, out=out)
     whole, half = divmod(abs(exponent), 1)
     product = reduce(np.multiply, [base] * int(whole) + ([np.sqrt(base)] if half else []))
-    return product if exponent > 0 else 1 / product
+    return product if exponent > 0 else np.divide(1, product, out=out)
 
 
-OPERATIONS: dict[str, Callable[..., Any]] = {
-    "add": lambda *terms: reduce(np.add, terms),
-    "mul": lambda *factors: reduce(np.multiply, factors),
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "mul": np.multiply,
     "sub": np.subtract,
     "div": np.divide,
     "pow": _power,
 }
 
 
-def evaluate(expression: Expression, X: Floats) -> Floats:
-    """The formula at each row of X; NaN or infinite where it is undefined."""
+def evaluate(
+    expression: Expression, X: Floats, watch: Callable[[Floats], object] | None = None
+) -> Floats:
+    """The formula at each row of X; NaN or infinite where it is undefined.
+
+    `watch` sees each block of X first, while reading it costs least.
+    """
     X = np.asarray(X, dtype=np.float64)
     result = np.empty(len(X))
+    step = min(BLOCK, max(BLOCK_CELLS // X.shape[1], BLOCK // 8)) if watch else BLOCK
     with np.errstate(all="ignore"):
-        for start in range(0, len(X), BLOCK):
-            result[start : start + BLOCK] = _value(expression, X[start : start + BLOCK], {})
+        for start in range(0, len(X), step):
+            block, out = X[start : start + step], result[start : start + step]
+            if watch:
+                watch(block)
+            if (value := _value(expression, block, out)) is not out:
+                out[:] = value
     return result
 
 
-def _value(node: Expression, X: Floats, known: dict[int, Any]) -> Any:
-    """`known` holds the columns read so far, made contiguous."""
+def _value(node: Expression, X: Floats, out: Floats | None) -> Any:
+    """May leave the value in `out`, which saves an array for each node."""
     if node.op == "number":
         return np.float64(node.value)
     if node.op == "input":
-        index = int(node.value)
-        if index not in known:
-            known[index] = np.ascontiguousarray(X[:, index])
-        return known[index]
-    return operate(node.op, [_value(arg, X, known) for arg in node.args], node.value)
+        return X[:, int(node.value)]
+    out = np.empty(len(X)) if out is None else out
+    value = _value(node.args[0], X, out)
+    if len(node.args) == 1:
+        return operate(node.op, [value], node.value, out)
+    for arg in node.args[1:]:
+        other = _value(arg, X, None if value is out else out)
+        value = operate(node.op, [value, other], node.value, out)
+    return value
 
 
-def operate(op: str, args: list[Any], value: float = 0.0) -> Any:
+def operate(op: str, args: list[Any], value: float = 0.0, out: Floats | None = None) -> Any:
+    """One operation on one operand or two."""
     if op == "unless_zero":
         return np.where(args[0] == 0, value, args[1])
     if op == "clip":
         return np.clip(args[0], -value, value)
-    return (OPERATIONS.get(op) or getattr(np, op))(*args)
+    out = out if any(arg.ndim for arg in args) else None  # a constant stays one number
+    return (_OPERATIONS.get(op) or getattr(np, op))(*args, out=out)

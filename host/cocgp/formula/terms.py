@@ -242,7 +242,7 @@ def from_plain(plain: Any, columns: list[Atom]) -> Sum:
     def atom(op: str, arg: Any) -> Atom:
         if op in COLUMNS:
             return columns[range(len(columns)).index(arg)]
-        if op != "sum" and op not in FUNCTIONS:
+        if op != "sum" and not FUNCTIONS[op].shape:
             raise ValueError(f"unknown function {op!r}")
         return Atom(op, from_plain(arg, columns))
 

@@ -1,77 +1,46 @@
 """The CPU device's arithmetic: each function and loss on rows of float32, a vector at a time."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from cocgp.functions import FUNCTIONS
-from cocgp.numerics.elementary import cos, exp, log, sin, tanh
+from cocgp import functions
+from cocgp.numerics import kernels
 from cocgp.numerics.simd import (
     SINGLES,
     inlined,
     like,
     load,
     multiply_add,
-    sqrt,
     store,
+    switch,
     total,
     where,
 )
 
 Singles = NDArray[np.float32]
 
-ADD, SUB, MUL, DIV, SIN, COS, EXP, LOG, SQRT, SQUARE, ABS, TANH, POW = (
-    function.opcode for function in FUNCTIONS.values()
-)
+
+def _on_rows(function: functions.Function) -> Callable[..., None]:
+    value: Any = numba.njit(inline="always")(kernels.KERNELS[function.name].value)
+
+    def unary(memory: Singles, a: int, b: int, out: int, count: int) -> None:
+        for i in range(0, count, SINGLES):
+            store(memory, out + i, value(load(memory, a + i)))
+
+    def binary(memory: Singles, a: int, b: int, out: int, count: int) -> None:
+        for i in range(0, count, SINGLES):
+            store(memory, out + i, value(load(memory, a + i), load(memory, b + i)))
+
+    return unary if function.arity == 1 else binary
 
 
-@inlined
-def apply(memory: Singles, opcode: int, a: int, b: int, out: int, count: int) -> None:
-    """Computes a function on `count` rows at offsets into `memory`, and on their padding."""
-    rows = range(0, count, SINGLES)
-    if opcode == ADD:
-        for i in rows:
-            store(memory, out + i, load(memory, a + i) + load(memory, b + i))
-    elif opcode == SUB:
-        for i in rows:
-            store(memory, out + i, load(memory, a + i) - load(memory, b + i))
-    elif opcode == MUL:
-        for i in rows:
-            store(memory, out + i, load(memory, a + i) * load(memory, b + i))
-    elif opcode == DIV:
-        for i in rows:
-            divisor = load(memory, b + i)
-            store(memory, out + i, where(divisor == 0.0, 1.0, load(memory, a + i) / divisor))
-    elif opcode == SIN:
-        for i in rows:
-            store(memory, out + i, sin(load(memory, a + i)))
-    elif opcode == COS:
-        for i in rows:
-            store(memory, out + i, cos(load(memory, a + i)))
-    elif opcode == EXP:
-        for i in rows:
-            store(memory, out + i, exp(load(memory, a + i)))
-    elif opcode == LOG:
-        for i in rows:
-            x = load(memory, a + i)
-            store(memory, out + i, where(x == 0.0, 0.0, log(x)))
-    elif opcode == SQRT:
-        for i in rows:
-            store(memory, out + i, sqrt(load(memory, a + i)))
-    elif opcode == SQUARE:
-        for i in rows:
-            store(memory, out + i, load(memory, a + i) * load(memory, a + i))
-    elif opcode == ABS:
-        for i in rows:
-            store(memory, out + i, abs(load(memory, a + i)))
-    elif opcode == TANH:
-        for i in rows:
-            store(memory, out + i, tanh(load(memory, a + i)))
-    elif opcode == POW:
-        for i in rows:
-            x = load(memory, a + i)
-            store(memory, out + i, where(x < 0.0, math.nan, exp(load(memory, b + i) * log(x))))
+# Computes a function on `count` rows at offsets into `memory`, and on their padding.
+apply = switch({function.opcode: _on_rows(function) for function in functions.FUNCTIONS.values()})
 
 
 @inlined

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import re
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -38,9 +39,24 @@ def leaf(function: Callable[..., Any]) -> Any:
 def _digest(module_name: str) -> str:
     names = [module_name]
     for name in names:
-        for value in list(vars(sys.modules[name]).values()):
-            home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", "")
-            if str(home).startswith("cocgp") and home not in names:
-                names.append(home)
-    sources = (Path(inspect.getfile(sys.modules[name])).read_bytes() for name in sorted(names))
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:16]
+        names += [imported for imported in _imports(name) if imported not in names]
+    return hashlib.sha256(b"".join(map(_source, sorted(names)))).hexdigest()[:16]
+
+
+@cache
+def _imports(module_name: str) -> set[str]:
+    """Of this project, as `from package import module` or as `from module import name`."""
+    named = re.findall(rb"^from (cocgp\S+) import", _source(module_name), re.MULTILINE)
+    modules = filter(inspect.ismodule, list(vars(sys.modules[module_name]).values()))
+    found = {*map(bytes.decode, named), *(module.__name__ for module in modules)}
+    return {name for name in found if name.startswith("cocgp") and _is_plain(name)}
+
+
+def _is_plain(module_name: str) -> bool:
+    """A package holds no kernel's constants, and what it holds depends on what was imported."""
+    return module_name in sys.modules and not hasattr(sys.modules[module_name], "__path__")
+
+
+@cache
+def _source(module_name: str) -> bytes:
+    return Path(inspect.getfile(sys.modules[module_name])).read_bytes()

@@ -5,7 +5,7 @@ beside a vector are spread over its elements, and a comparison gives a mask for 
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numba
@@ -202,6 +202,17 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def doubles(_: Any, number: Any) -> Any:
+    """A vector with the number in every element."""
+    vector = VectorType(types.float64, DOUBLES)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _spread(context, builder, vector(number, vector), [values[0], None])[0]
+
+    return vector(number), build
+
+
+@intrinsic
 def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
     """Horner's rule on a tuple of coefficients, the constant one first."""
 
@@ -214,3 +225,48 @@ def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
         return result
 
     return x(x, coefficients), build
+
+
+@intrinsic
+def each(typing: Any, function: Any, x: Any) -> Any:
+    """A scalar function of each element in turn: simple, but several times slower."""
+    scalar = function.get_call_type(typing, (x.element,), {})
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        call, vector = context.get_function(function, scalar), values[1]
+        for place in map(ir.IntType(32), range(x.count)):
+            result = call(builder, [builder.extract_element(vector, place)])
+            result = context.cast(builder, result, scalar.return_type, x.element)
+            vector = builder.insert_element(vector, result, place)
+        return vector
+
+    return x(function, x), build
+
+
+def switch(cases: Mapping[int, Callable[..., Any]]) -> Any:
+    """For kernels, `chosen(key, arguments)`: a jump to that case, inlined, on a tuple of arguments.
+    An unknown key takes the last case."""
+    compiled = {key: inlined(case) for key, case in cases.items()}
+
+    @intrinsic
+    def chosen(typing: Any, key: Any, arguments: Any) -> Any:
+        functions = {k: types.Dispatcher(case) for k, case in compiled.items()}
+        calls = {k: f.get_call_type(typing, tuple(arguments), {}) for k, f in functions.items()}
+        [returned] = {call.return_type for call in calls.values()}
+
+        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            operands = cgutils.unpack_tuple(builder, values[1])
+            result = cgutils.alloca_once(builder, context.get_value_type(returned))
+            *blocks, end = (builder.append_basic_block() for _ in range(len(calls) + 1))
+            jump = builder.switch(values[0], blocks[-1])
+            for (k, call), block in zip(calls.items(), blocks, strict=True):
+                jump.add_case(values[0].type(k), block)
+                builder.position_at_end(block)
+                builder.store(context.get_function(functions[k], call)(builder, operands), result)
+                builder.branch(end)
+            builder.position_at_end(end)
+            return builder.load(result)
+
+        return returned(types.int64, arguments), build
+
+    return chosen

@@ -18,7 +18,7 @@ _FAR = 0.1  # of a feature's training range
 
 def predict_table(model: Model, table: Table, index: int | None = None) -> Floats:
     """One value a row, NaN where there is none. Only columns in the formula need numbers."""
-    needed = inputs_of(model.front[model.chosen if index is None else index].expression)
+    needed = inputs_of(model.entry(index).expression)
     columns = _match(model, table, needed)
     X = np.zeros((table.rows, len(model.features)), order="F")
     complete, outside = np.ones(table.rows, bool), np.zeros(table.rows, bool)

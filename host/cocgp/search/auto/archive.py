@@ -43,7 +43,7 @@ class Archive:
 
     def merits(self, front: Front) -> list[dict[int, float]]:
         """Of the fronts that what is built on `front` may join."""
-        return [each.merits() for each in dict.fromkeys([front, self.main])]
+        return [each.merits for each in dict.fromkeys([front, self.main])]
 
     def add(self, entries: list[Entry], front: Front) -> None:
         if entries:
@@ -85,7 +85,7 @@ class Archive:
         if rng.random() < 0.6:
             return front.best(space.price(rng, 3 * space.slope(top)))
         size = top.size * rng.random() + 2
-        return min(front.niches.values(), key=lambda entry: abs(entry.size - size))
+        return front.niches[min(front.niches, key=lambda own: abs(own - size))]
 
     def state(self) -> dict[str, Any]:
         fronts = [
@@ -107,10 +107,11 @@ class Archive:
             front.reach, front.idle, front.gain = max(int(reach), SHORT), int(idle), float(gain)
             if not 0 <= front.gain <= 1:
                 raise ValueError(f"a gain of {gain}")
-            front.niches = {space.constant.size: space.constant}
+            entries = [space.constant]
             for form in [terms.from_plain(plain, space.atoms) for plain in forms]:
                 with suppress(*UNUSABLE):
                     if entry := space.entry(
                         terms.substitute(form, column) if moved.any() else form
                     ):
-                        front.niches[entry.size] = entry
+                        entries.append(entry)
+            front.fill(entries)

@@ -19,10 +19,14 @@ class Entry(NamedTuple):
 
 class Front:
     def __init__(self, entries: list[Entry], reach: int = 1000) -> None:
-        self.niches = {entry.size: entry for entry in entries}
         self.reach = reach  # larger entries aren't built on
         self.idle = 0  # tasks since it last made headway
         self.gain = 1.0  # what its islands' programs have lately taken off the cost
+        self.fill(entries)
+
+    def fill(self, entries: list[Entry]) -> None:
+        self.niches = {entry.size: entry for entry in entries}
+        self._rank()
 
     def note_gain(self, gain: float) -> None:
         self.gain += 0.2 * (min(gain, 1.0) - self.gain)
@@ -31,21 +35,23 @@ class Front:
         rival = self.niches.get(entry.size)
         if not rival or _beats(entry.merit, rival.merit):
             self.niches[entry.size] = entry
-
-    def merits(self) -> dict[int, float]:
-        return {size: entry.merit for size, entry in self.niches.items()}
+            self._rank()
 
     def best(self, price: float, floor: float = -np.inf) -> Entry:
         """The best entry within reach when each node costs `price`, and merit ends at `floor`."""
-        entries = [entry for entry in self.niches.values() if entry.size <= self.reach]
-        return min(entries, key=lambda entry: max(entry.merit, floor) + price * entry.size)
+        best, least = self.undominated[0], np.inf
+        for entry in self.undominated:
+            total = (entry.merit if entry.merit > floor else floor) + price * entry.size
+            if total < least and entry.size <= self.reach:
+                best, least = entry, total
+        return best
 
-    def undominated(self) -> list[Entry]:
-        entries: list[Entry] = []
-        for _, entry in sorted(self.niches.items()):
-            if not entries or entry.merit < entries[-1].merit:
-                entries.append(entry)
-        return entries
+    def _rank(self) -> None:
+        self.merits = {size: entry.merit for size, entry in self.niches.items()}
+        self.undominated: list[Entry] = []
+        for size in sorted(self.niches):
+            if not self.undominated or self.merits[size] < self.undominated[-1].merit:
+                self.undominated.append(self.niches[size])
 
 
 class Sieve:

@@ -28,6 +28,7 @@ from cocgp.fitting.tape import (
 
 _TIMES = (TIMES, 0, FIXED)
 _POWERS = {"sqrt": 0.5, "square": 2.0}
+WRITABLE = {"add", "sub", "mul", "div", "pow", *_POWERS, *CALLS}
 
 
 class Site(NamedTuple):

@@ -23,7 +23,7 @@ from cocgp.search.method import Method, draw_seed
 from cocgp.workers import Workers
 
 RANDOM_TRAINER_EPOCHS = 4
-CROSS, TINKER = 0.3, 0.2  # how often a task tries another front's parts, and ends by tinkering
+CROSS, TINKER = 0.3, 0.3  # how often a task tries another front's parts, and ends by tinkering
 
 
 class Auto(Method):
@@ -76,7 +76,7 @@ class Auto(Method):
         return reports
 
     def formulas(self, final: bool) -> tuple[list[Formula], int]:
-        entries = self._archive.main.undominated() if final else []
+        entries = self._archive.main.undominated if final else []
         return self._finisher.front(entries, self._solution or self._archive.chosen())
 
     def state(self) -> dict[str, Any]:
@@ -123,13 +123,13 @@ class Auto(Method):
             return
         self._reviewed, chosen = best, self._archive.chosen()
         self.best_error = math.exp(chosen.cost / 2)
-        self.clock.reserve = self._finisher.seconds(main.undominated(), chosen)
+        self.clock.reserve = self._finisher.seconds(main.undominated, chosen)
         if space.is_exact(best):
             sieve = Sieve(self._archive.merits(main))
             best = self._breeder.simplest(best, sieve, self.rng)
             self._archive.add(sieve.kept, main)
         elif self._has_the_hits(best):
-            best = next(filter(self._has_the_hits, main.undominated()), best)
+            best = next(filter(self._has_the_hits, main.undominated), best)
         else:
             return
         if formula := self._finisher.formula(best):

@@ -19,9 +19,11 @@ from cocgp.formula.terms import Atom, Sum
 from cocgp.functions import checked_functions
 from cocgp.model import Scale
 from cocgp.search.auto.front import Entry, Sieve
+from cocgp.search.auto.grafts import WRITABLE
 from cocgp.search.auto.vocabulary import Vocabulary
 from cocgp.search.auto.wildness import Wildness
 from cocgp.search.data import Data
+from cocgp_hdl.errors import InputError
 
 MAX_SIZE = 100
 NATS_PER_NODE = 1.5  # what a node must add to the log likelihood to be worth having
@@ -46,7 +48,9 @@ class Space:
     def __init__(self, data: Data, limits: Limits) -> None:
         self.settings, self._loss, self.format = data.settings, data.loss, limits.format
         chosen = data.settings.functions
-        self.functions = checked_functions(chosen or limits.functions)  # that islands search with
+        self.functions = checked_functions(chosen or WRITABLE.intersection(limits.functions))
+        if others := [name for name in self.functions if name not in WRITABLE]:
+            raise InputError(f"{others[0]} has no shape, so only paper and standard can use it")
         self.vocabulary = Vocabulary(self.functions if chosen else (*self.functions, "pow"))
         self.max_size = data.settings.max_size or MAX_SIZE
         self.scales = [_scale(low, high) for low, high in data.ranges]

@@ -25,7 +25,7 @@ class Order(NamedTuple):
     merits: list[dict[int, float]]  # by size, on each front that findings would join
     subset: Indices
     donors: list[Tape]  # whose parts compete with the island's
-    tinker: Entry | None  # to be refitted with more freedom, afterwards
+    tinker: Entry | None  # to refit with more freedom, unless the graft gives a newer entry
     random_trainer: bool
 
 
@@ -65,6 +65,7 @@ class Workshop:
         random_trainer = parts.of_donor(len(evolved))[1] if random else None
 
         breeder.graft(assignment.task, *parts.best(rng), sieve, rng)
-        if base := order.tinker:
+        if order.tinker:
+            base = sieve.kept[-1] if sieve.kept else order.tinker
             breeder.develop(breeder.tinkered(base.tape, rng), base, order.gain, sieve, rng)
         return Findings(reports, sieve.kept, gain, trainer, random_trainer)

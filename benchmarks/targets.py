@@ -1,0 +1,85 @@
+"""The product's speed and memory targets, each beside what this machine does."""
+
+import argparse
+import contextlib
+import os
+import subprocess
+import tempfile
+import time
+
+import numpy as np
+import psutil
+import sympy
+from timing import COCGP, command, facts, table, timed, write_table
+
+from cocgp import SymbolicRegressor
+
+LAWS = ("3*x0 + 1", "x0*x1 + x2", "x0*x1/(x0 + x2) + cos(x2)", "2.4*exp(-0.31*x0)*x1**1.7")
+
+
+def start(_):
+    fit = "fit", "F3", "--time", "1"
+    print(f"--help: {command('--help', repeats=5)[0]:.2f} s (target 0.3)")
+    print(f"fit F3 --time 1: {command(*fit, '--quiet', repeats=3)[0]:.2f} s (target 3.5)")
+    empty_cache = os.environ | {"XDG_CACHE_HOME": os.path.abspath("cache")}
+    seconds, said = command(*fit, env=empty_cache, stderr=subprocess.STDOUT)
+    assert b"Compiling" in said
+    print(f"the same, for the first time: {seconds:.1f} s (target 30)")
+
+
+def predict(_):
+    """On a million rows, against the same formula from SymPy's `lambdify`."""
+    tables = [table(10**6, 8)]
+    for law in map(sympy.sympify, LAWS):
+        columns = sympy.symbols(f"x:{len(law.free_symbols)}")
+        X = np.random.default_rng(0).uniform(0.5, 3, (10**6, len(columns)))
+        tables.append((X, sympy.lambdify(columns, law)(*X.T)))
+    for X, y in tables:
+        model = SymbolicRegressor(max_generations=50_000).fit(X[:1000], y[:1000])
+        plain = sympy.lambdify(sympy.symbols(f"x:{X.shape[1]}"), model.sympy())
+        numpy = timed(plain, *X.T, repeats=15)[0]
+        ours = [timed(each.predict, X, repeats=15)[0] / numpy for each in (model.model_, model)]
+        print(
+            f"size {model.model_.formula.size}: NumPy {numpy * 1e3:.1f} ms; Model.predict "
+            f"{ours[0]:.2f} times that, the estimator {ours[1]:.2f} (target 1)"
+        )
+
+
+def cores(_):
+    """The same generations give the same node evaluations, so their rate is that of the times."""
+    for rows, columns, generations in ((300, 2, 600_000), (1000, 8, 400_000), (5000, 20, 200_000)):
+        write_table("data.csv", *table(rows, columns))
+        one, two = (
+            facts("fit", "data.csv", "--generations", generations, "--jobs", jobs)
+            for jobs in (1, 2)
+        )
+        assert one["node_evaluations"] == two["node_evaluations"]
+        ratio = one["search_seconds"] / two["search_seconds"]
+        print(f"{rows} × {columns}: {one['search_seconds']:.1f} s, {ratio:.2f}× (target 1.8)")
+
+
+def sim(_):
+    write_table("data.csv", *table(200, 3))
+    for preset in ("auto", "paper"):
+        run = facts("fit", "data.csv", "--device", "sim", "--time", 5, "--preset", preset)
+        print(f"{preset}: {run['cycles'] / run['search_seconds']:.3g} clocks a second (target 1e6)")
+
+
+def memory(args):
+    write_table("data.csv", *table(2000, 8))
+    fit = f"fit data.csv --time {args.minutes * 60} --out model.json --force --quiet --json"
+    with psutil.Popen([*COCGP, *fit.split()], stdout=subprocess.DEVNULL) as process:
+        for tenth in range(1, 11):
+            time.sleep(args.minutes * 6)
+            print(f"{tenth * args.minutes / 10:.1f} min: {process.memory_info().rss / 1e6:.1f} MB")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (start, predict, cores, sim, memory)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--minutes", type=float, default=10.0, help="of the long fit")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for name in args.only:
+            parts[name](args)

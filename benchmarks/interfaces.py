@@ -6,11 +6,13 @@ import itertools
 import json
 import tempfile
 from functools import partial
+from subprocess import CalledProcessError
 
 from timing import command, table, timed, write_table
 
 from cocgp import SymbolicRegressor
 from cocgp.export import TARGETS
+from cocgp_hdl.errors import InputError
 
 DEVICES = ("cpu", "model", "sim")
 
@@ -25,8 +27,8 @@ def commands(X, y, device, seconds):
     yield "fit --report", command(*fit, "--report", "report.html")[0] - searched
     yield "predict", command("predict", "model.json", "data.csv", "--quiet")[0]
     for to in TARGETS:
-        loose = ["--max-error", "1e9"] * (to == "verilog")
-        yield f"export {to}", command("export", "model.json", "--to", to, "--quiet", *loose)[0]
+        with contextlib.suppress(CalledProcessError):  # fixed point can't hold every formula
+            yield f"export {to}", command("export", "model.json", "--to", to, "--quiet")[0]
 
 
 def methods(X, y, device, seconds):
@@ -40,10 +42,11 @@ def methods(X, y, device, seconds):
         ".front_": lambda: model.front_,
         ".save": partial(model.save, "saved.json"),
         ".export c": partial(model.export, "c"),
-        ".export verilog": partial(model.export, "verilog", max_error=1e9),
+        ".export verilog": partial(model.export, "verilog"),
     }
     for name, call in calls.items():
-        yield name, timed(call)[0]
+        with contextlib.suppress(InputError):
+            yield name, timed(call)[0]
 
 
 def other_commands():

@@ -1,4 +1,4 @@
-"""What the benchmarks of whole commands share: made-up tables, and a stopwatch. Needs idle cores."""
+"""What the benchmarks of whole commands share. They time by the clock, so need idle cores."""
 
 import json
 import subprocess

@@ -1,7 +1,6 @@
 """The scikit-learn estimator: a thin shell over `cocgp.search.fit`."""
 
 import html
-import os
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -22,6 +21,7 @@ from cocgp.model import Model
 from cocgp.search import fit
 from cocgp.search.result import Result
 from cocgp.settings import Settings
+from cocgp.workers import usable_cores
 
 if TYPE_CHECKING:
     import sympy
@@ -212,7 +212,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
         if isinstance(jobs, Integral) and jobs < 0:
-            jobs = max((os.cpu_count() or 1) + 1 + int(jobs), 1)
+            jobs = max(usable_cores() + 1 + int(jobs), 1)
         if isinstance(functions, str):
             functions = [name.strip() for name in functions.split(",")]
         given: dict[str, Any] = {

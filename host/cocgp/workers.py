@@ -5,6 +5,7 @@ the caller works too, and feeds a pipe to each helper process between its own ta
 helper leaves unanswered, because it is starting, stalled or dead, the caller does itself.
 """
 
+import itertools
 import multiprocessing
 import os
 import pickle
@@ -20,17 +21,25 @@ from multiprocessing.connection import Connection, wait
 from queue import SimpleQueue
 from typing import Any
 
-MOST_QUEUED = 6  # at one helper: enough to outlast a long task of the caller's
-PATIENCE_SECONDS = 0.1
+BATCH = 2  # tasks in a message, which costs about a tenth of one task
+MOST_QUEUED = 10  # at one helper: enough to outlast a long task of the caller's
+PATIENCE_SECONDS = 0.25
 IDLE_SECONDS = 300  # a helper takes a second to start, so it waits this long for another job
 
 Task = Callable[..., Any]
 
 
 @cache
+def usable_cores() -> int:
+    """Those that this process's affinity and container allow."""
+    from loky import cpu_count
+
+    return int(cpu_count())
+
+
 def spare_cores(jobs: int) -> int:
     """How many cores, beside the caller's, that many jobs can use."""
-    return min(jobs, os.cpu_count() or 1) - 1
+    return min(jobs, usable_cores()) - 1 if jobs > 1 else 0
 
 
 class Workers(ABC):
@@ -59,22 +68,31 @@ class _Helper:
         self.process = context.Process(target=_serve, args=(far_end,), daemon=True)
         self.process.start()
         far_end.close()
-        self.queued: deque[_Ticket] = deque()
+        self.queued: dict[int, _Ticket] = {}
         self.warm = False
+        self._numbers = itertools.count()
         self._shared: tuple[object, ...] = ()
-        self.send(_Ticket(warm_up))
+        self.send([_Ticket(warm_up)])
 
-    def send(self, ticket: _Ticket) -> None:
-        is_new = list(map(id, ticket.shared)) != list(map(id, self._shared))
-        self.queued.append(ticket)
-        self._shared = ticket.shared
-        self.pipe.send_bytes(pickle.dumps((ticket.task, ticket.shared if is_new else None)))
+    def send(self, batch: list[_Ticket]) -> None:
+        message = []
+        for ticket in batch:
+            is_new = list(map(id, ticket.shared)) != list(map(id, self._shared))
+            self.queued[number := next(self._numbers)], self._shared = ticket, ticket.shared
+            message.append((number, ticket.task, ticket.shared if is_new else None))
+        _send(self.pipe, message)
+
+    def recall(self) -> _Ticket:
+        """Takes back the newest task. If it has begun, its answer will be ignored."""
+        number, ticket = self.queued.popitem()
+        _send(self.pipe, number)
+        return ticket
 
     def collect(self) -> None:
         while self.queued and self.pipe.poll():
-            ticket, result = self.queued[0], pickle.loads(self.pipe.recv_bytes())
-            ticket.result, ticket.done, self.warm = result, True, True
-            self.queued.popleft()
+            for number, result in self.pipe.recv():
+                if ticket := self.queued.pop(number, None):
+                    ticket.result, ticket.done, self.warm = result, True, True
 
 
 _idle: defaultdict[int, deque[_Helper]] = defaultdict(deque)  # by owner, as a fork inherits this
@@ -94,7 +112,9 @@ class Cores(Workers):
 
     def close(self) -> None:
         self._waiting.clear()
-        self._with_each(lambda helper: helper.send(_Ticket(tuple)))  # so that it forgets the table
+        self._with_each(
+            lambda helper: helper.send([_Ticket(tuple)])
+        )  # so that it forgets the table
         _idle[os.getpid()].extend(self._helpers)
         self._helpers = []
 
@@ -111,8 +131,10 @@ class Cores(Workers):
 
     def _exchange(self, helper: _Helper) -> None:
         helper.collect()
-        while helper.warm and len(helper.queued) < min(MOST_QUEUED, len(self._waiting)):
-            helper.send(self._waiting.popleft())
+        while helper.warm and len(helper.queued) + BATCH <= min(MOST_QUEUED, len(self._waiting)):
+            helper.send([self._waiting.popleft() for _ in range(BATCH)])
+        if not self._waiting and helper.warm and len(helper.queued) > BATCH:
+            self._waiting.append(helper.recall())
 
     def _with_each(self, talk: Callable[[_Helper], None]) -> None:
         for helper in list(self._helpers):
@@ -133,14 +155,20 @@ def _hire(warm_up: Task) -> _Helper:
     return _Helper(warm_up)
 
 
+def _send(pipe: Connection, message: object) -> None:
+    pipe.send_bytes(pickle.dumps(message, protocol=5))  # the first that spares arrays a copy
+
+
 def _serve(pipe: Connection) -> None:
-    messages: SimpleQueue[bytes] = SimpleQueue()
+    batches: SimpleQueue[list[Any]] = SimpleQueue()
+    recalled: deque[int] = deque(maxlen=4 * MOST_QUEUED)
 
     def listen() -> None:
         """Reads while the answers are written, or two full pipes would block each other."""
-        with suppress(EOFError, OSError):
+        with suppress(Exception):
             while True:
-                messages.put(pipe.recv_bytes())
+                message = pipe.recv()
+                (recalled.append if isinstance(message, int) else batches.put)(message)
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -148,7 +176,10 @@ def _serve(pipe: Connection) -> None:
     shared: tuple[object, ...] = ()
     with suppress(Exception):  # the caller repeats a failed task, and so meets its error
         while True:
-            task, sent = pickle.loads(messages.get(timeout=None if shared else IDLE_SECONDS))
-            shared = shared if sent is None else sent
-            pipe.send_bytes(pickle.dumps(task(*shared)))
+            answers = []
+            for number, task, sent in batches.get(timeout=None if shared else IDLE_SECONDS):
+                shared = shared if sent is None else sent
+                if number not in recalled:
+                    answers.append((number, task(*shared)))
+            _send(pipe, answers)
     os._exit(0)

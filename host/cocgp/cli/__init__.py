@@ -53,6 +53,7 @@ class _StderrHandler(logging.Handler):
 
 def main(argv: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)  # collecting Numba's and SymPy's objects at exit takes 0.3 s
+    gc.set_threshold(50_000)  # and collecting them as they are made, a tenth of a short command
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -4,8 +4,9 @@ import argparse
 from pathlib import Path
 
 from cocgp.cli import Outcome
-from cocgp.cli.settings_options import add_settings_options
+from cocgp.cli.settings_options import add_settings_options, given_settings
 from cocgp.cli.table_options import add_table_options
+from cocgp.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +37,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Outcome:
+    from cocgp.search import start_helpers
+
+    start_helpers(Settings(**given_settings(args)))
+
     from cocgp.cli.fitting import fit_table
 
     return fit_table(args)

@@ -215,12 +215,13 @@ def _readable(model: Model, index: int | None = None) -> str:
 
 def _summary(model: Model, facts: dict[str, Any], settings: Settings) -> str:
     """Logs the front, and returns the chosen formula with its score."""
-    log.info("\n    #  size        R²  formula")
+    log.info("\n    #  size        R²      error  formula")
     for index, entry in enumerate(facts["front"]):
         text = _readable(model, index)
-        text = text if len(text) <= 76 else text[:73] + "..."
+        text = text if len(text) <= 66 else text[:63] + "..."
         mark = ">" if index == model.chosen else " "
-        log.info("%s %3d %5d %9.6f  %s", mark, index, entry["size"], entry["r2"], text)
+        scores = entry["size"], entry["r2"], entry["error"]
+        log.info("%s %3d %5d %9.6f %10.4g  %s", mark, index, *scores, text)
     log.info("")
     score = f"R² = {facts['r2']:.6f} on {counted(facts['rows'], 'row')}"
     if "holdout_r2" in facts:

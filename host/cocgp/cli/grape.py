@@ -28,7 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--jobs",
         type=whole_number,
-        default=min(os.cpu_count() or 1, 8),
         metavar="N",
         help="threads for auto (default: the cores, up to 8); doesn't change the result",
     )
@@ -39,9 +38,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Outcome:
     from cocgp import grape
+    from cocgp.workers import usable_cores
 
     given = {name: value for name in SETTINGS if (value := getattr(args, name)) is not None}
-    settings = grape.GrapeSettings(**given)
+    settings = grape.GrapeSettings(**{"jobs": min(usable_cores(), 8)} | given)
     if args.task in grape.PROBLEMS:
         task = grape.PROBLEMS[args.task](settings.seed)
     elif os.path.exists(args.task):

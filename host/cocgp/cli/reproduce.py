@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,11 +44,12 @@ def run(args: argparse.Namespace) -> Outcome:
     from cocgp.study.folder import Folder
     from cocgp.study.plan import read_study
     from cocgp.study.runner import complete
+    from cocgp.workers import usable_cores
 
     study = _adjusted(read_study(args.study), args)
     runs = study.plan()
     on_board = any(run.settings.get("device", "cpu") not in ("cpu", "model", "sim") for run in runs)
-    jobs = (1 if on_board else os.cpu_count() or 1) if args.jobs is None else args.jobs
+    jobs = (1 if on_board else usable_cores()) if args.jobs is None else args.jobs
     if not 1 <= jobs <= MAX_JOBS:
         raise InputError(f"jobs must be a whole number from 1 to {MAX_JOBS}, not {jobs}")
     if on_board and (jobs > 1 or args.scheduler):

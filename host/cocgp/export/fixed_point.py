@@ -5,6 +5,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -92,17 +93,14 @@ def deploy(
         raise InputError(f"--max-error must be zero or more, not {max_error}")
     if not model.sample:
         raise InputError("the model keeps no training rows to check a fixed-point export on")
-    deployment = Deployment(model, index, lower(model.front[index].searched, format))
-    if len(deployment.circuit.nodes) > MAX_NODES:
-        raise InputError(
-            f"the circuit would have more than {MAX_NODES:,} nodes; pick a smaller --index"
-        )
-    _check_ranges(deployment)
-    scale, error = model.target_scale, deployment.worst_error
-    allowed = max_error
+    scale, allowed = model.target_scale, max_error
     if allowed is None:
         allowed = ALLOWED_SHARE * (scale.high - scale.low or abs(scale.high) or 1)
-    if error > allowed:
+    try:
+        deployment = _lowered(model, index, format)
+    except InputError as refusal:
+        raise _refusal(str(refusal), _remedies(model, index, format, allowed)) from None
+    if (error := deployment.worst_error) > allowed:
         cause = "overflows" if deployment.saturated else "is too coarse"
         problem = (
             f"{format} {cause} for this formula: it is off by up to {error:.3g} "
@@ -110,8 +108,17 @@ def deploy(
         )
         # The search saw this very rounding, and chose the formula in spite of it.
         if format != model.format or deployment.saturated or max_error is not None:
-            raise InputError(f"{problem}; {_remedy(deployment, allowed)}")
+            accept = [f"accept it with --max-error {error * 1.01:.3g}"] * math.isfinite(error)
+            raise _refusal(problem, _remedies(model, index, format, allowed) + accept)
         log.warning("%s; it is exported because it was searched in %s", problem, format)
+    return deployment
+
+
+def _lowered(model: Model, index: int, format: Format) -> Deployment:
+    deployment = Deployment(model, index, lower(model.front[index].searched, format))
+    if len(deployment.circuit.nodes) > MAX_NODES:
+        raise InputError(f"the circuit would have more than {MAX_NODES:,} nodes")
+    _check_ranges(deployment)
     return deployment
 
 
@@ -124,21 +131,25 @@ def _check_ranges(deployment: Deployment) -> None:
         if reach * format.one > -format.lowest:
             raise InputError(
                 f"column {model.features[column]!r} reaches {reach:.3g} once scaled, which "
-                f"overflows {format}; choose a --format with more integer bits"
+                f"overflows {format}"
             )
 
 
-def _remedy(refused: Deployment, allowed: float) -> str:
-    model, index = refused.model, refused.index
-    remedies = []
-    for format in _ALTERNATIVES:
+def _remedies(model: Model, index: int, format: Format, allowed: float) -> list[str]:
+    def will_do(index: int, format: Format) -> bool:
         with suppress(InputError):
-            circuit = lower(model.front[index].searched, format)
-            if Deployment(model, index, circuit).worst_error <= allowed:
-                remedies.append(f"use --format {format}")
-                break
-    if refused.format != model.format:
-        remedies.append(f"fit again with --device model --format {refused.format}")
-    if math.isfinite(refused.worst_error):
-        remedies.append(f"accept it with --max-error {refused.worst_error * 1.01:.3g}")
-    return ", or ".join(remedies or ["pick another --index"])
+            return _lowered(model, index, format).worst_error <= allowed
+        return False
+
+    formats = (f"use --format {other}" for other in _ALTERNATIVES if will_do(index, other))
+    simpler = (
+        f"take --index {other}, whose R² is {model.front[other].r2:.6f}"
+        for other in range(index - 1, 0, -1)
+        if will_do(other, format)
+    )
+    refit = [f"fit again with --device model --format {format}"] * (format != model.format)
+    return [*islice(formats, 1), *islice(simpler, 1), *refit]
+
+
+def _refusal(problem: str, remedies: list[str]) -> InputError:
+    return InputError(f"{problem}; {', or '.join(remedies or ['pick another --index'])}")

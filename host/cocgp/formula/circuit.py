@@ -121,10 +121,7 @@ class _Lowering:
                 return self._real_power(args[0], self._number(1))
             case "tanh":
                 return self._tanh(self.place_of(args[0]))
-        raise InputError(
-            f"the fixed-point units have no {op}; fit again with --device model, "
-            "which uses only the functions that they have"
-        )
+        raise InputError(f"the fixed-point units have no {op}")
 
     def _sum(self, terms: Sequence[Expression]) -> int:
         first, *rest = sorted(terms, key=_is_negation)
@@ -176,10 +173,7 @@ class _Lowering:
 
     def _number(self, value: float) -> int:
         if not self.format.lowest <= value * self.format.one <= self.format.highest:
-            raise InputError(
-                f"the constant {value:.6g} is outside the range of {self.format}; "
-                "choose a --format with more integer bits"
-            )
+            raise InputError(f"the constant {value:.6g} is outside the range of {self.format}")
         return self._place(Constant(round(value * self.format.one)))
 
     def _apply(self, opcode: Opcode, *operands: int) -> int:

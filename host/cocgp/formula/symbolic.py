@@ -25,6 +25,11 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
 
 
 def to_sympy(expression: Expression, names: Sequence[str]) -> sympy.Expr:
+    return _built(expression, tuple(names))
+
+
+@lru_cache(maxsize=256)
+def _built(expression: Expression, names: tuple[str, ...]) -> sympy.Expr:
     def build(node: Expression) -> Any:
         if node.op == "input":
             return sympy.Symbol(names[int(node.value)])

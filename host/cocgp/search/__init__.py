@@ -43,7 +43,7 @@ def fit(
     device's failure, gives the best so far with `stopped` set.
     """
     settings = settings or Settings()
-    roves = not device and settings.preset == "auto" and settings.device == "cpu"
+    roves = not device and _roves(settings)
     with ExitStack() as stack, np.errstate(all="ignore"):
         # Helpers start first, to be ready when this process has imported Numba too.
         workers = _workers(settings, roves)
@@ -64,6 +64,16 @@ def fit(
             if resume:
                 loop.resume(resume, warm)
             return loop.run(progress)
+
+
+def start_helpers(settings: Settings) -> None:
+    """Lets a fit's helper processes start while the caller is still reading its table."""
+    if _roves(settings) and not settings.scheduler:
+        Cores(settings.jobs, partial(_warm_up, "auto", "cpu", None)).close()
+
+
+def _roves(settings: Settings) -> bool:
+    return settings.preset == "auto" and settings.device == "cpu"
 
 
 def _preset(settings: Settings, workers: Workers | None) -> "Callable[..., Method]":

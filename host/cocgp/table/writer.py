@@ -2,10 +2,11 @@
 
 import sys
 
+import numpy as np
 import polars as pl
 
 from cocgp.arrays import Floats
-from cocgp.table.types import Table
+from cocgp.table.types import Column, Table
 
 _BATCH_ROWS = 200_000
 
@@ -15,12 +16,17 @@ def print_csv(table: Table, name: str, values: Floats) -> None:
     while name in names:
         name += "_"
     header = _as_text(pl.Series([*names, name]))
-    cells = [_as_text(pl.Series(column.text, dtype=pl.String)) for column in table.columns]
+    cells = [_cells(column) for column in table.columns]
     cells.append(pl.Series(values, nan_to_null=True))
     frame = pl.DataFrame({str(index): series for index, series in enumerate(cells)})
     _print(header.to_frame().transpose())
     for batch in frame.iter_slices(_BATCH_ROWS):
         _print(batch)
+
+
+def _cells(column: Column) -> pl.Series:
+    text = pl.Series(column.text, dtype=pl.String)
+    return text if np.isfinite(column.values).all() else _as_text(text)
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

@@ -15,7 +15,7 @@ from cocgp.search.auto.teams import CoreTeam, ProjectingTeam, Team
 from cocgp.search.auto.workshop import Findings, Order, Workshop
 from cocgp.workers import Workers
 
-MOST_LAG = 4  # evens out tasks that differ tenfold in length
+MOST_LAG = 6  # evens out tasks that differ tenfold in length
 EPOCHS_PER_LAG = 16  # the lag grows slowly, as early orders go stale soonest
 
 

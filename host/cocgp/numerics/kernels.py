@@ -4,8 +4,9 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from cocgp.numerics import simd
 from cocgp.numerics.elementary import cos, exp, log, sin, tanh
-from cocgp.numerics.simd import Vector, like, sqrt, where
+from cocgp.numerics.simd import Vector, where
 
 
 class Kernel(NamedTuple):
@@ -23,9 +24,9 @@ KERNELS = {
     "cos": Kernel(lambda x: cos(x), lambda x, y: 0.0 - sin(x)),
     "exp": Kernel(lambda x: exp(x), lambda x, y: y),
     "log": Kernel(lambda x: where(x == 0.0, 0.0, log(x)), lambda x, y: 1.0 / x),
-    "sqrt": Kernel(lambda x: sqrt(x)),
+    "sqrt": Kernel(lambda x: simd.sqrt(x)),
     "square": Kernel(lambda x: x * x),
-    "abs": Kernel(lambda x: abs(x), lambda x, y: where(x < 0.0, -1.0, like(x, 1.0))),
+    "abs": Kernel(lambda x: abs(x), lambda x, y: where(x < 0.0, -1.0, simd.like(x, 1.0))),
     "tanh": Kernel(lambda x: tanh(x), lambda x, y: 1.0 - y * y),
     "pow": Kernel(lambda a, b: where(a < 0.0, math.nan, exp(b * log(a)))),
 }

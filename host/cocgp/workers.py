@@ -112,9 +112,7 @@ class Cores(Workers):
 
     def close(self) -> None:
         self._waiting.clear()
-        self._with_each(
-            lambda helper: helper.send([_Ticket(tuple)])
-        )  # so that it forgets the table
+        self._with_each(lambda helper: helper.send([_Ticket(tuple)]))  # it forgets the table
         _idle[os.getpid()].extend(self._helpers)
         self._helpers = []
 

@@ -40,12 +40,16 @@ def loader(tmp_path, monkeypatch):
     return program
 
 
-def test_one_lane_routes_within_its_area_and_clock(tmp_path, monkeypatch, capsys, loader):
+def test_the_example_routes_one_lane_within_its_area_and_clock(
+    run_example, tmp_path, monkeypatch, capsys, loader
+):
     def build(*options):
         assert main(["build", "--board", "ulx3s-12f", "--lanes", "1", "--json", *options]) == 0
         return json.loads(capsys.readouterr().out)
 
     monkeypatch.chdir(tmp_path)
+    printed = run_example("ulx3s", "--board", "ulx3s-12f", "--lanes", "1")
+    assert "PASS" in printed and "Wrote build/ulx3s-12f/cocgp.bit" in printed
     result = build()
     assert {name: result[name] for name, most in MOST.items() if result[name] > most} == {}
     assert LEAST_MHZ <= result["clock_mhz"] <= result["fmax_mhz"]

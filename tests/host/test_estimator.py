@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from cocgp import Settings, SymbolicRegressor
+from cocgp_hdl.errors import InputError
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(RNG.uniform(1, 3, (120, 2)), columns=["flow rate", "<b>"])
@@ -76,3 +77,15 @@ def test_settings_reach_the_search():
     settings = Settings("paper", generations=200, predictor_rows=5)
     result = SymbolicRegressor(settings=settings).fit(FRAME, NOISY).results_[0]
     assert (result.generations, len(result.predictor_rows)) == (200, 5)
+
+
+@pytest.mark.parametrize("gap", [np.nan, np.inf])
+def test_predict_refuses_a_gap_anywhere_in_a_long_table(gap):
+    model = SymbolicRegressor().fit(FRAME.to_numpy(), FRAME.iloc[:, 0])
+    X = np.random.default_rng(0).uniform(1, 2, (100_000, FRAME.shape[1]))
+    assert (model.predict(X) == X[:, 0]).all()
+    X[-1, -1] = gap
+    with pytest.raises(ValueError, match=r"NaN|infinity"):
+        model.predict(X)
+    with pytest.raises(InputError, match="index must be"):
+        model.predict(X[:5], index=99)

@@ -140,7 +140,7 @@ def _search(
             result.search_seconds / (seconds or inf), result.generations / (generations or inf)
         )
         status = f"{result.generations:,} generations, R² {model.formula.r2:.6f}"
-        show(status, done, lambda: _readable(model))
+        show(status, done, lambda: f"\n{model.target} = {_readable(model)}")
 
     with meter(total=1) as show:
         return fit(

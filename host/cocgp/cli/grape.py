@@ -41,7 +41,8 @@ def run(args: argparse.Namespace) -> Outcome:
     from cocgp.workers import usable_cores
 
     given = {name: value for name in SETTINGS if (value := getattr(args, name)) is not None}
-    settings = grape.GrapeSettings(**{"jobs": min(usable_cores(), 8)} | given)
+    given.setdefault("jobs", min(usable_cores(), 8))
+    settings = grape.GrapeSettings(**given)
     if args.task in grape.PROBLEMS:
         task = grape.PROBLEMS[args.task](settings.seed)
     elif os.path.exists(args.task):

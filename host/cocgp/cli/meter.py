@@ -45,9 +45,7 @@ def meter(total: float | None = None) -> Iterator[Callable[..., None]]:
         if not progress.tasks:
             progress.add_task("", total=total, completed=done)  # type: ignore[arg-type]
         [task] = progress.tasks
-        progress.update(
-            task.id, description=f"{status}  {detail() if live else ''}", completed=done
-        )
+        progress.update(task.id, description=status + (detail() if live else ""), completed=done)
         if not live and (elapsed := task.elapsed or 0) >= due:
             due = elapsed + min(elapsed, LONGEST_SILENCE_SECONDS)
             minutes = (task.time_remaining or 0) / 60

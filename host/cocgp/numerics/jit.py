@@ -2,9 +2,12 @@
 
 import hashlib
 import inspect
+import logging
+import os
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +15,8 @@ from unittest.mock import patch
 
 import numba
 from platformdirs import user_cache_path
+
+log = logging.getLogger(__name__)
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -24,7 +29,8 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     def decorate(function: Callable[..., Any]) -> Any:
         folder = user_cache_path("cocgp") / "kernels" / _digest(function.__module__)
         with patch.object(numba.config, "CACHE_DIR", str(folder)):
-            return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+            caching = {"cache": _is_writable(folder)}
+            return numba.njit(nogil=True, error_model="numpy", **caching, **options)(function)
 
     return decorate(function) if function else decorate
 
@@ -33,6 +39,21 @@ def leaf(function: Callable[..., Any]) -> Any:
     """A kernel that allocates nothing, so it can skip reference counting. Not for Python callers
     that expect an array back."""
     return kernel(function, _nrt=False)
+
+
+@cache
+def _is_writable(folder: Path) -> bool:
+    """If not, Numba would write into the install, or fail. Compiling each time is right."""
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not (writable := os.access(folder, os.W_OK)):
+        _warn_uncached(folder.parent)
+    return writable
+
+
+@cache
+def _warn_uncached(folder: Path) -> None:
+    log.warning("Can't write to %s, so every run compiles; set XDG_CACHE_HOME.", folder)
 
 
 @cache

@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import fields, replace
@@ -15,7 +16,7 @@ import cocgp.search as search
 from cocgp.cli import _parser
 from cocgp.cli.settings_options import option_name
 from cocgp.settings import Settings
-from cocgp.storage import load_model
+from cocgp.storage import load, load_model
 
 PENDULUM = Path(__file__).parents[3] / "examples" / "pendulum.csv"
 FIT = "fit data.csv --generations 300"
@@ -211,3 +212,14 @@ def test_help_loads_nothing_heavy():
     loaded = {line.split("|")[-1].strip() for line in ran.stderr.splitlines()}
     assert "argparse" in loaded
     assert not loaded & {"numba", "sympy", "polars", "sklearn", "matplotlib", "amaranth", "scipy"}
+
+
+def test_a_search_saved_in_format_1_goes_on(cocgp):
+    root = Path(__file__).parents[3]
+    saved = shutil.copy(root / "tests/host/data/search-v1.json", "saved.json")
+    before = load(saved)
+    assert json.loads(before.run.checkpoint)["counters"]["generations"] == 1280
+    options = "--out", saved, "--resume", "--generations", 1320
+    facts = cocgp("fit --json", root / "examples/pendulum.csv", *options).json
+    assert facts["generations"] == 1320
+    assert facts["r2"] == pytest.approx(before.model.formula.r2, abs=1e-7)

@@ -175,3 +175,9 @@ def test_the_searched_format_is_the_default_and_only_overflow_refuses_it(make_mo
     assert "too coarse" in caplog.text
     with pytest.raises(InputError, match="overflows"):
         deploy(model, 1)
+
+
+def test_a_constant_that_no_format_holds_is_met_with_a_simpler_formula(make_model):
+    model = make_model(number(1), A, call("tanh", call("mul", number(1e12), A)))
+    with pytest.raises(InputError, match=r"constant 1e\+12 is outside.*; take --index 1,"):
+        deploy(model, 2)

@@ -5,7 +5,7 @@ from scipy.optimize import curve_fit
 from cocgp.fitting.least_squares import Sample, fit
 from cocgp.fitting.poles import is_bounded
 from cocgp.fitting.snapping import tighten
-from cocgp.fitting.tape import FIXED, FREE, RESTING, STATE, VALUE, to_sum, to_tape
+from cocgp.fitting.tape import CALLS, FIXED, FREE, RESTING, STATE, VALUE, to_sum, to_tape
 from cocgp.fitting.views import linearise
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.printed import to_expression
@@ -30,7 +30,7 @@ def freed(form):
     return tape
 
 
-@pytest.mark.parametrize("name", ["sin", "cos", "exp", "log", "abs", "tanh"])
+@pytest.mark.parametrize("name", CALLS)
 def test_derivatives_match_finite_differences(name):
     inner = add(power(x, 1.3), z, 0.4 if name == "log" else -0.8)
     tape = freed(multiply(call(name, inner), power(plus(multiply(x, z), 0.7), -2)))
@@ -88,6 +88,10 @@ def test_tightening_sheds_what_the_data_does_not_need():
         (call("log", call("cos", x)), False),
         (power(plus(x, -1), 0.5), False),
         (call("exp", call("exp", call("exp", x))), False),
+        (power(call("abs", plus(x, -1)), -1), False),
+        (power(plus(call("abs", plus(x, -1)), 0.01), -1), True),
+        (power(plus(call("tanh", x), -0.5), -1), False),  # tanh(0.5) = 0.462
+        (power(plus(call("tanh", x), -0.46), -1), True),
     ],
 )
 def test_poles_are_found(form, bounded):

@@ -7,11 +7,15 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import distributed
 import pytest
 
+from cocgp import Settings, fit
+from cocgp.problems import PROBLEMS
+from cocgp.search.loop import Loop
 from cocgp.study.plan import read_study
 from cocgp.study.tables import Cell, comparison_table, interval, results_table
 
@@ -162,16 +166,6 @@ def cluster(tmp_path):
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(cocgp, cluster, unbroken):
     scheduler, worker = cluster
-    for preset in ("paper", "auto"):
-        fit = f"fit F5 --preset {preset} --generations 300 --lanes 4 --json"
-        local, tasks = cocgp(fit).json, scheduler.n_tasks
-        remote = cocgp(fit, "--scheduler", scheduler.address).json
-        assert scheduler.n_tasks - tasks > 4
-        assert (remote["formula"], remote["node_evaluations"]) == (
-            local["formula"],
-            local["node_evaluations"],
-        )
-
     with started(
         "cocgp", *STUDY.split(), "--scheduler", scheduler.address, "--out", "out"
     ) as study:
@@ -180,6 +174,31 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cocgp, cluster, u
         assert len(rows("out")) < 24
         assert study.wait(600) == 0
     assert rows("out") == rows(unbroken) and len(scheduler.workers) == 1
+
+
+@pytest.mark.parametrize("preset", ["paper", "auto"])
+def test_a_fit_sends_its_table_once_and_outlives_a_worker(cluster, monkeypatch, preset):
+    scheduler, worker = cluster
+    X, y, _ = PROBLEMS["F4"]
+    settings = Settings(preset, generations=400, epoch=20, lanes=4)
+    sent, scatter = [], distributed.Client.scatter
+
+    def count(client, parts, **options):
+        sent.append((id(parts[0]), *options["workers"]))
+        return scatter(client, parts, **options)
+
+    def finish_then_kill(loop, finish=Loop._finish):
+        finish(loop)
+        if loop._epochs == 5:
+            assert len(sent) == len(set(sent)) == 2 * (1 if preset == "auto" else 2)  # X and y
+            worker.send_signal(signal.SIGKILL)
+
+    local = fit(X, y, settings)
+    monkeypatch.setattr(distributed.Client, "scatter", count)
+    monkeypatch.setattr(Loop, "_finish", finish_then_kill)
+    remote = fit(X, y, replace(settings, scheduler=scheduler.address))
+    assert (remote.model, remote.node_evaluations) == (local.model, local.node_evaluations)
+    assert len(scheduler.workers) == 1
 
 
 def test_an_unreachable_scheduler_is_named(cocgp, monkeypatch):

@@ -1,3 +1,4 @@
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -21,3 +22,19 @@ def test_the_script_finds_its_law_on_the_simulated_core_as_on_the_model(monkeypa
     for node, (name, sources) in script["grid"].active(script["best"].genes).items():
         values[node] = (FUNCTIONS.get(name) or getattr(np, name))(*map(values.get, sources))
     np.testing.assert_allclose(values[node], x + x * np.sin(x), atol=1e-9)
+
+
+def test_the_sensors_c_gives_its_temperatures_and_its_verilog_passes(run_example):
+    printed = run_example("sensor")
+    readings = np.array(re.findall(r"^adc (\d+) is (\S+) C$", printed, re.M), float)
+    logs = np.log(1e4 * readings[:, 0] / (4095 - readings[:, 0]))
+    celsius = 1 / (1.129148e-3 + 2.34125e-4 * logs + 8.76741e-8 * logs**3) - 273.15
+    assert len(readings) == 3 and np.abs(readings[:, 1] - celsius).max() < 0.2
+    assert re.search(r"^PASS", printed, re.M)
+
+
+def test_an_added_function_is_found_and_exported_and_a_strategy_compared(run_example, tmp_path):
+    printed = run_example("research", XDG_CACHE_HOME=str(tmp_path / "cache"))
+    assert "lag = atan(omega*tau)" in printed and "return atan(x[0] * x[1]);" in printed
+    assert "Compared with usual" in printed
+    assert (tmp_path / "strategies" / "runs.csv").read_text().count("strategy=greedy") == 10

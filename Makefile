@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/installed
 	$(BIN)/cocgp fit examples/pendulum.csv --time 3
-	$(BIN)/cocgp fit examples/pendulum.csv --generations 1200 --device sim
+	$(BIN)/cocgp fit examples/pendulum.csv --generations 2000 --max-size 12 --device sim
 
 test: .venv/installed
 	$(BIN)/pytest -n 2 --dist loadfile

@@ -82,7 +82,11 @@ def _build(board: Board, config: CoreConfig, args: argparse.Namespace) -> Outcom
 
     folder = args.out or Path("build", board.name)
     with meter() as show:
-        result = build(board, config, folder, args.max_clock, args.seed, show)
+
+        def tell(line: str) -> None:
+            show("Still building", detail=lambda: f": {line}")
+
+        result = build(board, config, folder, args.max_clock, args.seed, tell)
     if args.program:
         toolchain.program(board, Path(result.bitstream))
     return Outcome(

@@ -91,6 +91,8 @@ class Data:
 
     def accepts(self, expression: Expression) -> bool:
         """The exact check: the printed formula, on every row."""
+        if self.settings.tolerance is None:
+            return False
         residuals = self.y - evaluate(expression, self.X)
         return self.within_tolerance(residuals) and bool(np.isfinite(residuals).all())
 

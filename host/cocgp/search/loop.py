@@ -150,7 +150,8 @@ class Loop:
         )
         return Result(
             model=model,
-            solved=method.solved,
+            # A device's rounding can hide from it that the printed formula is close enough.
+            solved=method.solved or (final and method.data.accepts(model.formula.expression)),
             seed=method.settings.seed,
             generations=counters.generations,
             search_seconds=self._clock.seconds,

@@ -4,11 +4,14 @@ import sympy
 
 from cocgp import Settings, fit
 from cocgp.fitting.least_squares import Sample
-from cocgp.fitting.tape import to_tape
+from cocgp.fitting.tape import to_sum, to_tape
 from cocgp.formula import terms
 from cocgp.formula.circuit import lower
+from cocgp.formula.evaluate import evaluate
+from cocgp.formula.printed import to_expression
 from cocgp.formula.scores import r2
 from cocgp.problems import PROBLEMS
+from cocgp.search.auto import grafts
 from cocgp.search.auto.wildness import Wildness
 
 NAMES = ["a", "b", "c"]
@@ -159,3 +162,18 @@ def test_only_what_explodes_outside_the_table_is_penalised():
     root = terms.power(terms.add(line, terms.ONE, -0.9), 0.5)
     assert wildness.penalty(to_tape(line)) == 0
     assert 0.1 < wildness.penalty(to_tape(steep)) <= wildness.penalty(to_tape(root))
+
+
+def test_a_product_of_columns_of_either_sign_needs_no_search():
+    result = fit(*table("3*a*b**2/c", low=-2), Settings(generations=1), features=NAMES)
+    assert result.model.text() == "3*a*b**2/c" and result.generations == 0
+
+
+@pytest.mark.parametrize("name", grafts.BENDS)
+def test_a_slight_bend_leaves_a_formula_as_it_was(name):
+    x = terms.of_atom(atom := terms.Atom("input", 0))
+    tape = to_tape(terms.add(terms.power(x, 2), terms.ONE))
+    bent = to_sum(grafts.bent(tape, 1, 1, name, 1e-5), [atom])
+    X = np.linspace(-1, 1, 9)[:, None]
+    assert name in str(bent)
+    assert evaluate(to_expression(bent), X) == pytest.approx(X[:, 0] ** 2 + 1, abs=1e-4)

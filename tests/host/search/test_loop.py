@@ -8,6 +8,7 @@ import pytest
 
 from cocgp import Settings, fit
 from cocgp.devices.software import Cpu
+from cocgp.problems import PROBLEMS
 from cocgp_hdl.errors import DeviceError, InputError
 
 PRESETS = ["auto", "paper", "standard"]
@@ -105,3 +106,11 @@ def test_a_warm_start_takes_other_rows(preset):
         X[:60], Y[:60], replace(settings, generations=1), resume=first.warm_state, warm=True
     )
     assert again.model.formula.r2 > first.model.formula.r2 - 0.1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_solved_is_about_the_printed_formula_whatever_the_devices_rounding(seed):
+    X, y, tolerance = PROBLEMS["F2"]
+    settings = Settings("paper", generations=3400, tolerance=tolerance, device="model", seed=seed)
+    result = fit(X, y, settings)
+    assert result.solved == (np.mean(np.abs(result.model.predict(X) - y) < tolerance) >= 0.97)

@@ -31,6 +31,7 @@ from cocgp.search.auto.tasks import Task
 MAX_WIDENED, MAX_LINEAR, MAX_REWRITES = 10, 32, 12
 LEAST_ROWS, ROWS_PER_CONSTANT = 128, 10
 TRIAL_STEPS, FULL_STEPS = 5, 30
+BEND_ROWS = 256
 CHEAP = 16  # a graft on a base below this size is fitted however little it promises
 
 Generator = np.random.Generator
@@ -43,15 +44,17 @@ class Breeder:
     def seeds(self, rng: Generator) -> Iterator[Tape]:
         """A product of powers, fitted by logarithms, and a linear formula."""
         space, y = self._space, self._sample.y[:256]
-        positive = _some(space.positive, MAX_WIDENED, rng)
-        if positive and (y.min() > 0 or y.max() < 0):
-            logs = np.c_[np.log(self._sample.columns[positive, : len(y)]).T, np.ones(len(y))]
-            *exponents, level = np.linalg.lstsq(logs, np.log(np.abs(y)))[0]
-            factor = np.array([(NUMBER, np.sign(y[0]) * np.exp(level), FREE)])
-            tape = grafts.widen(factor, 0, positive)
-            tape[2::3, VALUE] = exponents
-            if not space.vocabulary.real_powers:
-                tape[2::3, VALUE], tape[2::3, STATE] = np.rint(exponents), FIXED
+        columns = _some(space.varying, MAX_WIDENED, rng)
+        logs = np.log(np.abs(np.vstack([self._sample.columns[columns, : len(y)], y]))).T
+        if len(logs := logs[np.isfinite(logs).all(axis=1)]) > len(y) / 2:
+            *exponents, level = np.linalg.lstsq(
+                np.c_[logs[:, :-1], np.ones(len(logs))], logs[:, -1]
+            )[0]
+            factor = np.array([(NUMBER, np.sign(y[0] or 1) * np.exp(level), FREE)])
+            tape = grafts.widen(factor, 0, columns)
+            real = np.isin(columns, space.positive) & space.vocabulary.real_powers
+            tape[2::3, VALUE] = np.where(real, exponents, np.rint(exponents))
+            tape[2::3, STATE] = np.where(real, FREE, FIXED)
             yield tape
         columns = _some(space.varying, min(MAX_LINEAR, space.size // 2), rng)
         terms = [row for column in columns for row in ((COLUMN, column, FIXED), (ADD, 0, FREE))]
@@ -93,6 +96,19 @@ class Breeder:
             if rng.random() < 0.3:
                 tape = grafts.raised(tape)
         return self._loosened(tape, rng)
+
+    def bend(self, base: Entry, gain: float, sieve: Sieve, rng: Generator) -> None:
+        """Tries a function around a column or a term: no graft can go from x to sin x."""
+        tape, names = base.tape, [name for name in grafts.BENDS if name in self._space.functions]
+        if not (names and base.form.terms):
+            return
+        terms = np.flatnonzero(tape[:, OP] == ADD) - 1
+        place = grafts.pick(np.r_[np.flatnonzero(tape[:, OP] == COLUMN), terms], rng)
+        rows, start = min(len(self._sample.y), BEND_ROWS), views.outline(tape)[0][place]
+        reach = np.abs(views.values(tape, self._sample.columns, rows, np.array([place]))).max()
+        if 0 < reach < np.inf:
+            name, rate = names[grafts.pick(range(len(names)), rng)], rng.choice([-0.6, 0.6]) / reach
+            self.develop(grafts.bent(tape, start, place, name, rate), base, gain, sieve, rng)
 
     def varied(self, base: Entry, sieve: Sieve, rng: Generator) -> Entry:
         """`base` rewritten, less a random piece, or less its weakest pieces."""

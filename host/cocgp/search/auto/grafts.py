@@ -28,6 +28,8 @@ from cocgp.fitting.tape import (
 
 _TIMES = (TIMES, 0, FIXED)
 _POWERS = {"sqrt": 0.5, "square": 2.0}
+# The offsets, inside and outside, that make each function pass through zero with a slope of one
+BENDS = {"sin": (0, 0), "tanh": (0, 0), "exp": (0, -1), "log": (1, 0)}
 WRITABLE = {"add", "sub", "mul", "div", "pow", *_POWERS, *CALLS}
 
 
@@ -80,6 +82,14 @@ def widen(tape: Tape, place: int, columns: Sequence[int]) -> Tape:
 def raised(tape: Tape) -> Tape:
     """The whole formula to a free power, at first one."""
     return np.concatenate([[(NUMBER, 0, FREE)], tape, [(POWER, 1, FREE), (ADD, 1, RESTING)]])
+
+
+def bent(tape: Tape, start: int, place: int, name: str, rate: float) -> Tape:
+    """Puts about f(rate·v)/rate for the subformula v, which is v itself while the rate is small."""
+    inside, outside = BENDS[name]
+    before = [(NUMBER, outside / rate, FREE if outside else FIXED), (NUMBER, inside, FIXED)]
+    after = [(ADD, rate, FREE), (CALLS[name], 0, FIXED), (ADD, 1 / rate, FREE)]
+    return np.concatenate([tape[:start], before, insert(tape, place, after)[start:]])
 
 
 def loosened(tape: Tape, unsign: bool) -> Tape:

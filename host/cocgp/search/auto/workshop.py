@@ -15,7 +15,7 @@ from cocgp.search.auto.tasks import Parts, Task
 from cocgp.search.auto.teams import Team
 
 BARE_COLUMNS = 16
-VARY = 0.4  # how often a task starts from a varied base
+VARY, BEND = 0.4, 0.4  # how often a task starts from a varied base, and tries bending it
 
 
 class Order(NamedTuple):
@@ -65,6 +65,8 @@ class Workshop:
         random_trainer = parts.of_donor(len(evolved))[1] if random else None
 
         breeder.graft(assignment.task, *parts.best(rng), sieve, rng)
+        if rng.random() < BEND:
+            breeder.bend(assignment.task.base, order.gain, sieve, rng)
         if order.tinker:
             base = sieve.kept[-1] if sieve.kept else order.tinker
             breeder.develop(breeder.tinkered(base.tape, rng), base, order.gain, sieve, rng)

@@ -16,7 +16,7 @@ import regression
 from cocgp.devices import Report
 from cocgp.devices.software import Model, Software
 from cocgp.fitting import least_squares, snapping
-from cocgp.search.auto import archive, breeder
+from cocgp.search.auto import archive, breeder, workshop
 from cocgp.search.loop import Loop
 
 
@@ -58,6 +58,7 @@ def variants(epochs):
         "no lineages": ([], [patch.object(archive.Archive, "_main_share", lambda _: 1.0)]),
         "one fitting step": ([], [patch.object(m, "fit", one_step) for m in (breeder, snapping)]),
         "no snapping": ([], [patch.object(snapping, "MAX_REFITS", 0)]),
+        "no bends": ([], [patch.object(workshop, "BEND", 0)]),
         "model": (on_model, [for_epochs(epochs)]),
         "model, random programs": (on_model, [for_epochs(epochs), *without_evolution(Model)]),
     }

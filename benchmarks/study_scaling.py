@@ -26,6 +26,7 @@ def study_seconds(runs: int, jobs: int) -> float:
 
 def local_cores(runs: int) -> None:
     """Needs two idle cores."""
+    study_seconds(1, 1)  # compiles
     one, two = (study_seconds(runs, jobs) for jobs in (1, 2))
     print(f"{runs} runs: {one:.1f} s on one core, {two:.1f} s on two, {one / two:.2f} times")
 

@@ -1,0 +1,105 @@
+"""Prints every figure in the docs, group by group. All of it takes about six hours on two cores."""
+
+import argparse
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent.resolve()
+PENDULUM = HERE.parent / "examples" / "pendulum.csv"
+
+# A line names a script of this folder, or else a cocgp command. `pysr` runs it in PySR's Python.
+GROUPS = {
+    "targets": ["targets.py"],
+    "interfaces": ["interfaces.py"],
+    "regression": [
+        "regression.py {tables}",
+        "regression.py {tables} --tools cocgp --seconds 2",
+        "regression.py {tables} --tools cocgp --seeds 2 --seconds 8 {on_model}",
+        "pysr regression.py {tables} --tools pysr",
+    ],
+    "laws": [
+        "laws.py {feynman}",
+        "laws.py {laws}",
+        "pysr laws.py {feynman} --tools pysr",
+        "pysr laws.py {laws} --tools pysr",
+    ],
+    "problems": [
+        "problems.py --tools cocgp --seeds 20",
+        "problems.py --tools operon",
+        "problems.py {first_three} --set preset=paper",
+        "problems.py {first_three} --set preset=paper --set device=model",
+        "problems.py {first_three} --set device=model",
+    ],
+    "million": ["million.py --tools cocgp", "million.py --tools operon --seeds 1"],
+    "node-rate": ["node_rate.py"],
+    "ablation": ["ablation.py {tables} {laws} --seeds 2"],
+    "reading": ["tables.py scratch --repeats 2"],
+    "exports": [
+        "deployed_format.py {tables} --seeds 2 --seconds 3",
+        "fit {pendulum} --generations 20000 --out pendulum.json --force --quiet",
+        *(f"route.py pendulum.json --format {format}" for format in ("Q16.16", "Q8.8")),
+    ],
+    "alu": [f"route.py --format {format}" for format in ("Q8.8", "Q16.16", "Q16.20")],
+    "boards": [
+        *(f"build --board {board}" for board in ("ulx3s-85f", "ulx3s-12f", "ecpix5-85f")),
+        "board.py rate",
+        "board.py solve --share 0.83",
+    ],
+    "grape": [
+        "grape_auto.py problems",
+        "grape_auto.py shipped --seeds 2",
+        "grape_auto.py others --seeds 1 --evaluations 6e6",
+        *(
+            f"grape_auto.py sorting --first --seeds 40 --subset {subset}"
+            for subset in ("coevolved", "random", "all")
+        ),
+    ],
+    "papers": [
+        "reproduce coevolution --out coevolution",
+        "reproduce eacp --out eacp",
+        "grape_rate.py eacp",
+    ],
+    "scaling": ["study_scaling.py local 100", "study_scaling.py dask 2000"],
+}
+
+
+def command(line, args):
+    """The words to run, or the option that the line needs and wasn't given."""
+    paths = {"tables": args.tables, "feynman": args.feynman, "pendulum": PENDULUM}
+    paths["laws"] = HERE / "engineering_laws.csv"
+    for name, path in paths.items():
+        if path is None and f"{{{name}}}" in line:
+            return f"--{name}"
+    first, *rest = shlex.split(
+        line.format(
+            on_model="--set device=model --set lanes=4",
+            first_three="--tools cocgp --seeds 50 --only F1,F2,F3",
+            **{name: path and shlex.quote(str(path.resolve())) for name, path in paths.items()},
+        )
+    )
+    if first == "pysr":
+        return [*shlex.split(args.pysr), HERE / rest[0], *rest[1:]] if args.pysr else "--pysr"
+    start = [HERE / first] if first.endswith(".py") else ["-m", "cocgp", first]
+    return [sys.executable, *start, *rest]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS))
+    parser.add_argument("--tables", type=Path, help="a folder of CSV tables, the target last")
+    parser.add_argument("--feynman", type=Path, help="laws, in the layout of engineering_laws.csv")
+    parser.add_argument("--pysr", metavar="COMMAND", help="starts a Python that has PySR")
+    parser.add_argument("--out", type=Path, default=Path("build/figures"), help="for what is built")
+    args = parser.parse_args()
+    args.out.mkdir(parents=True, exist_ok=True)
+    failed = False
+    for group in args.only:
+        for line in GROUPS[group]:
+            print(f"\n== {group}: {line}", flush=True)
+            if isinstance(words := command(line, args), str):
+                print(f"skipped: it needs {words}")
+            else:
+                failed |= subprocess.call(words, cwd=args.out) != 0
+    sys.exit(failed)

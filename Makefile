@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: install demo test lint
+
+install: .venv/installed
 
 demo: .venv/installed
 	$(BIN)/cocgp fit examples/pendulum.csv --time 3

@@ -42,7 +42,7 @@ def settings(args, **given):
 def fit(X, y, settings, **options):
     """Other work on the machine then costs cocgp no more than it costs Operon."""
     import cocgp
-    from cocgp.search.clock import Clock
+    from cocgp.numerics.clock import Clock
 
     Clock.now = staticmethod(time.process_time)
     return cocgp.fit(X, y, settings, **options)

@@ -1,4 +1,7 @@
 import ast
+import re
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -17,3 +20,12 @@ def test_imports_point_down(depth):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 names = [getattr(node, "module", None) or alias.name for alias in node.names]
                 assert not above & {name.split(".")[0] for name in names}, path
+
+
+def test_the_hosts_parts_import_in_one_direction():
+    imports = defaultdict(set)
+    for path in (ROOT / LAYERS[0]).rglob("*.py"):
+        part = path.relative_to(ROOT / LAYERS[0]).parts[0].removesuffix(".py")
+        imports[part] |= set(re.findall(r"from cocgp\.(\w+)", path.read_text("utf-8"))) - {part}
+    order = list(TopologicalSorter(imports).static_order())  # raises if there is a cycle
+    assert order.index("devices") < order.index("search") < order.index("cli")

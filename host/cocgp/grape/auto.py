@@ -17,7 +17,7 @@ from cocgp.grape.program import Program
 from cocgp.grape.result import Progress, Result, Watcher
 from cocgp.grape.settings import AUTO_SECONDS, UNLIMITED, GrapeSettings
 from cocgp.grape.workshop import Workshop
-from cocgp.search.clock import Clock
+from cocgp.numerics.clock import Clock
 
 # In units of work, each about a microsecond
 SHORTEST_RUN = 40_000

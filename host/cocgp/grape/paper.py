@@ -10,7 +10,7 @@ from cocgp.grape.nodes import Op
 from cocgp.grape.program import Program
 from cocgp.grape.result import Progress, Result, Watcher
 from cocgp.grape.settings import PAPER_EVALUATIONS, UNLIMITED, GrapeSettings
-from cocgp.search.clock import Clock
+from cocgp.numerics.clock import Clock
 from cocgp.selection.chance import seeded
 from cocgp_hdl.errors import InputError
 

@@ -49,7 +49,7 @@ def fit(
         workers = _workers(settings, roves)
         if workers:
             stack.callback(workers.close)
-        from cocgp.search.clock import Clock
+        from cocgp.numerics.clock import Clock
         from cocgp.search.data import Data
         from cocgp.search.loop import Loop
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cocgp.devices import Device, Epoch, Report
 from cocgp.model import Formula, Scale
-from cocgp.search.clock import Clock
+from cocgp.numerics.clock import Clock
 from cocgp.search.data import Data
 
 

@@ -14,7 +14,7 @@ from cocgp.formula.expression import Expression, number
 from cocgp.formula.symbolic import size as printed_size
 from cocgp.functions import CORE_FUNCTIONS, checked_functions
 from cocgp.model import Formula, Scale
-from cocgp.search.clock import Clock
+from cocgp.numerics.clock import Clock
 from cocgp.search.data import Data
 from cocgp.search.method import Method, draw_seed
 from cocgp.search.predictors import PAPER_ROWS, Predictors, Trainers

@@ -14,9 +14,9 @@ from cocgp.formula.numbers import nearest_simple, simple_form
 from cocgp.formula.printed import node_count
 from cocgp.formula.terms import Sum
 from cocgp.model import Formula
+from cocgp.numerics.clock import Clock
 from cocgp.search.auto.front import Entry
 from cocgp.search.auto.space import UNUSABLE, Space
-from cocgp.search.clock import Clock
 from cocgp.search.data import Data
 
 REFIT_CELLS = 1_000_000

@@ -9,6 +9,7 @@ import numpy as np
 from cocgp.devices import Device, Epoch, Report
 from cocgp.fitting import views
 from cocgp.model import Formula
+from cocgp.numerics.clock import Clock
 from cocgp.search.auto.archive import Archive
 from cocgp.search.auto.breeder import Breeder
 from cocgp.search.auto.crews import Crew, Lockstep, Roving
@@ -17,7 +18,6 @@ from cocgp.search.auto.front import Entry, Front, Sieve
 from cocgp.search.auto.space import Space
 from cocgp.search.auto.subsets import Subsets
 from cocgp.search.auto.workshop import Findings, Order
-from cocgp.search.clock import Clock
 from cocgp.search.data import Data
 from cocgp.search.method import Method, draw_seed
 from cocgp.workers import Workers

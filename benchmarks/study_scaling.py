@@ -10,7 +10,7 @@ import time
 import distributed
 import psutil
 
-from cocgp.cluster import spread
+from cocgp.workers.cluster import spread
 
 STUDY = "reproduce eacp --problems exponentiation --methods mgg --generations 20000 --json --quiet"
 

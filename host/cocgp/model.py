@@ -53,13 +53,16 @@ class Model:
     def formula(self) -> Formula:
         return self.front[self.chosen]
 
-    def entry(self, index: int | None) -> Formula:
-        """That formula of the front, or for None the chosen one."""
+    def place(self, index: int | None) -> int:
+        """A checked index into the front. None is the chosen formula, and −1 the last."""
         if index is None:
-            return self.formula
+            return self.chosen
         if not isinstance(index, Integral) or not -len(self.front) <= index < len(self.front):
             raise InputError(f"the index must be from 0 to {len(self.front) - 1} for this model")
-        return self.front[index]
+        return int(index) % len(self.front)
+
+    def entry(self, index: int | None) -> Formula:
+        return self.front[self.place(index)]
 
     def predict(self, X: Floats, index: int | None = None) -> Floats:
         """The chosen formula, or the front's entry `index`, on X of shape (rows, features)."""

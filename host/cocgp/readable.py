@@ -25,7 +25,7 @@ def digits_needed(model: Model, index: int) -> int:
 
 
 def readable(model: Model, index: int | None = None) -> str:
-    index = model.chosen if index is None else index
+    index = model.place(index)
     return to_text(model.sympy(index), digits=digits_needed(model, index), plain=True)
 
 

@@ -1,6 +1,7 @@
 import os
 import signal
 import time
+from collections import defaultdict, deque
 from functools import partial
 from operator import truediv
 
@@ -9,17 +10,18 @@ import psutil
 import pytest
 
 from cocgp import Settings, fit, workers
-from cocgp.workers import Cores
+from cocgp.workers import local
+from cocgp.workers.local import Cores
 
 
 @pytest.fixture(autouse=True)
 def two_cores(monkeypatch):
     """Each test starts a helper of its own, however many cores the machine has."""
     monkeypatch.setattr(workers, "usable_cores", lambda: 2)
-    monkeypatch.setattr(workers, "_idle", type(workers._idle)(workers._idle.default_factory))
+    monkeypatch.setattr(local, "_idle", defaultdict(deque))
     yield
-    for helper in workers._idle[os.getpid()]:
-        helper.process.terminate()
+    for helper in local._idle[os.getpid()]:
+        helper.end()
 
 
 def warm_cores(warm_up=int):
@@ -58,7 +60,6 @@ def test_the_caller_does_what_a_dead_or_stalled_helper_leaves(harm):
     assert waits[0]() == 0
     os.kill(helper, harm)
     assert [wait() for wait in waits] == [n * n for n in range(40)]
-    os.kill(helper, signal.SIGKILL)
     cores.close()
 
 
@@ -73,8 +74,23 @@ def test_a_helper_ends_when_its_pipe_is_let_go():
     cores = Cores(2, partial(time.sleep, 600))
     [helper] = cores._helpers
     helper.pipe.close()
-    helper.process.join(60)
-    assert not psutil.pid_exists(helper.process.pid)
+    assert helper.process.wait(60) == 0
+
+
+def test_a_stalled_helper_with_a_full_pipe_is_let_go():
+    cores, helper = warm_cores()
+    os.kill(helper, signal.SIGSTOP)
+    assert results(cores, [len] * 20, bytes(10**7)) == [10**7] * 20
+    assert not psutil.pid_exists(helper)
+
+
+def test_a_helper_imports_nothing_from_the_current_folder_and_misses_ctrl_c(tmp_path, monkeypatch):
+    (tmp_path / "pickle.py").write_text("raise SystemExit")
+    monkeypatch.chdir(tmp_path)
+    cores, helper = warm_cores()
+    assert helper in results(cores, [os.getpid] * 40)
+    assert os.getpgid(helper) != os.getpgid(0)
+    cores.close()
 
 
 def test_a_fit_is_the_same_when_a_helper_does_part_of_it():

@@ -13,7 +13,7 @@ DAY = 24 * 3600
 
 @contextmanager
 def meter(total: float | None = None) -> Iterator[Callable[..., None]]:
-    """Gives `show(status, done=0, detail=str)`. With a total, it estimates the time left. `detail`
+    """Gives `show(status, done=0, detail=None)`. With a total, it estimates the time left. `detail`
     gives more text, and is called only for a terminal."""
     from rich.console import Console
     from rich.progress import (
@@ -40,12 +40,13 @@ def meter(total: float | None = None) -> Iterator[Callable[..., None]]:
     )
     due = FIRST_MESSAGE_SECONDS
 
-    def show(status: str, done: float = 0, detail: Callable[[], str] = str) -> None:
+    def show(status: str, done: float = 0, detail: Callable[[], str] | None = None) -> None:
         nonlocal due
         if not progress.tasks:
             progress.add_task("", total=total, completed=done)  # type: ignore[arg-type]
         [task] = progress.tasks
-        progress.update(task.id, description=status + (detail() if live else ""), completed=done)
+        more = detail() if detail and live else ""
+        progress.update(task.id, description=status + more, completed=done)
         if not live and (elapsed := task.elapsed or 0) >= due:
             due = elapsed + min(elapsed, LONGEST_SILENCE_SECONDS)
             minutes = (task.time_remaining or 0) / 60

@@ -4,7 +4,6 @@ import argparse
 
 from cocgp.cli import Outcome
 from cocgp.cli.table_options import add_table_options, read_options
-from cocgp_hdl.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,12 +22,11 @@ def run(args: argparse.Namespace) -> Outcome:
 
     saved = load(args.model)
     model = saved.model
-    if args.index is not None and not 0 <= args.index < len(model.front):
-        raise InputError(f"--index must be from 0 to {len(model.front) - 1} for this model")
+    index = model.place(args.index)
     options = read_options(args)
     options = options._replace(missing=options.missing or saved.missing)
     table = read_table(args.data, options, keep_text=True)
-    predictions = predict_table(model, table, args.index)
+    predictions = predict_table(model, table, index)
     if args.json:
         return Outcome("", {"target": model.target, "rows": table.rows, "predictions": predictions})
 

@@ -36,7 +36,7 @@ _GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
         "device": (str, "cpu|model|sim|PORT", "the CPU, the core's model, Verilator or a board"),
         "format": (str, "Q16.16", "the fixed-point format of model and sim"),
         "lanes": (_N, "N", "islands"),
-        "jobs": (_N, "N", "threads or workers (default: 1); doesn't change the result"),
+        "jobs": (_N, "N", "cores to use (default: 1); doesn't change the result"),
         "scheduler": (str, "ADDR", "a Dask scheduler to run the islands on"),
     },
     "algorithm (each preset has its own values)": {

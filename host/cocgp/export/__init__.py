@@ -1,6 +1,5 @@
 """A model's formula as text, code or a circuit. Each target is one module with a `render`."""
 
-import numbers
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -66,7 +65,7 @@ def render(
     """As `export`, with the facts that were measured on the way, and nothing written."""
     if to not in TARGETS:
         raise InputError(f"can't export to {to!r}; choose from {', '.join(TARGETS)}")
-    index = _checked_index(model, index)
+    index = model.place(index)
     if to == "verilog" or (to == "c" and format is not None):
         from cocgp.export.fixed_point import deploy
 
@@ -89,12 +88,4 @@ def component(
     from cocgp.export.amaranth import FormulaCircuit
     from cocgp.export.fixed_point import deploy
 
-    return FormulaCircuit(deploy(model, _checked_index(model, index), format, max_error))
-
-
-def _checked_index(model: "Model", index: int | None) -> int:
-    if index is None:
-        return model.chosen
-    if not isinstance(index, numbers.Integral) or not 0 <= index < len(model.front):
-        raise InputError(f"--index must be from 0 to {len(model.front) - 1} for this model")
-    return int(index)
+    return FormulaCircuit(deploy(model, model.place(index), format, max_error))

@@ -143,7 +143,8 @@ def _remedies(model: Model, index: int, format: Format, allowed: float) -> list[
 
     formats = (f"use --format {other}" for other in _ALTERNATIVES if will_do(index, other))
     simpler = (
-        f"take --index {other}, whose R² is {model.front[other].r2:.6f}"
+        f"take --index {other}, whose fit has an error of {model.front[other].error:.3g} "
+        f"in place of {model.front[index].error:.3g}"
         for other in range(index - 1, 0, -1)
         if will_do(other, format)
     )

@@ -10,7 +10,8 @@ import numpy as np
 from cocgp.arrays import Floats
 from cocgp.problems import PROBLEMS
 from cocgp.settings import Settings
-from cocgp.workers import Cores, Workers
+from cocgp.workers import Workers
+from cocgp.workers.local import Cores, start_early
 from cocgp_hdl.errors import InputError
 from cocgp_hdl.number import Format
 
@@ -69,7 +70,7 @@ def fit(
 def start_helpers(settings: Settings) -> None:
     """Lets a fit's helper processes start while the caller is still reading its table."""
     if _roves(settings) and not settings.scheduler:
-        Cores(settings.jobs, partial(_warm_up, "auto", "cpu", None)).close()
+        start_early(settings.jobs, partial(_warm_up, "auto", "cpu", None))
 
 
 def _roves(settings: Settings) -> bool:
@@ -102,7 +103,7 @@ def _workers(settings: Settings, roves: bool) -> Workers | None:
         return Cores(settings.jobs, warm_up) if roves else None
     if settings.device not in ("cpu", "model"):
         raise InputError(f"a scheduler runs the cpu and model devices, not {settings.device}")
-    from cocgp.cluster import Cluster
+    from cocgp.workers.cluster import Cluster
 
     return Cluster(settings.scheduler, _lanes(settings) or 1, warm_up)
 

@@ -105,6 +105,8 @@ class Loop:
         if left <= 0:
             self._swayed_by_budget = True
             return False
+        if self._in_flight and self._clock.expired():
+            return False
         epoch = self._method.plan()
         if left < epoch.generations:
             self._swayed_by_budget = True
@@ -118,7 +120,7 @@ class Loop:
         asked = self._clock.seconds
         reports = method.finish()
         self._in_flight.popleft()
-        self._wait = self._clock.seconds - asked
+        self._wait = 0.0 if method.stops_midway else self._clock.seconds - asked
         counters.generations += max(report.generations for report, _ in reports)
         for report, rows in reports:
             counters.node_evaluations += report.node_evaluations

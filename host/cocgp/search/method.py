@@ -20,6 +20,7 @@ class Method(ABC):
     all that the rest of the search depends on."""
 
     offspring: int
+    stops_midway = False  # whether `finish` leaves the rest of an epoch undone once time is up
     scales: list[Scale]  # of each feature, and last of the target
 
     def __init__(self, data: Data, device: Device, clock: Clock) -> None:

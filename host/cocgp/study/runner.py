@@ -37,7 +37,7 @@ def complete(
 
 def _records(runs: list[Run], jobs: int, scheduler: str | None) -> Generator[Record, None, None]:
     if scheduler:
-        from cocgp.cluster import spread
+        from cocgp.workers.cluster import spread
 
         yield from spread(perform, runs, scheduler)
     elif jobs == 1:

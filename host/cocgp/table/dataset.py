@@ -21,7 +21,9 @@ from cocgp_hdl.errors import InputError
 log = logging.getLogger(__name__)
 
 _ROW_LABEL = re.compile(
-    r"col1|#|id|idx|index|row[ _]?(id|names?|number)?|unnamed: 0", re.IGNORECASE
+    r"col1|#|id|idx|index|row[ _]?(id|names?|number)?|unnamed: 0"
+    r"|(point|obs|record|((sample|test|point|run|lfd)\.?[ _-]?)?(nr|no|n°|num|number|#))\.?",
+    re.IGNORECASE,
 )
 
 

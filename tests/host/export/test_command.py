@@ -43,7 +43,7 @@ def test_out_takes_a_file_or_for_verilog_a_folder(model, tmp_path, capsys):
         ("--to c --out .", "can't write"),
         ("--to verilog --out model.json/rtl", "can't make the folder"),
         ("--to c --index 2", "from 0 to 1"),
-        ("--to c --index -1", "from 0 to 1"),
+        ("--to c --index -3", "from 0 to 1"),
         ("--to python --format Q8.8", "for fixed point"),
         ("--to c --format 8", "not a number format"),
         ("--to verilog --max-error nan", "zero or more"),

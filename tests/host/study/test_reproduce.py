@@ -202,7 +202,7 @@ def test_a_fit_sends_its_table_once_and_outlives_a_worker(cluster, monkeypatch, 
 
 
 def test_an_unreachable_scheduler_is_named(cocgp, monkeypatch):
-    monkeypatch.setattr("cocgp.cluster.CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("cocgp.workers.cluster.CONNECT_SECONDS", 0.5)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
@@ -212,7 +212,7 @@ def test_an_unreachable_scheduler_is_named(cocgp, monkeypatch):
 
 
 def test_dask_is_needed_only_with_a_scheduler(cocgp, monkeypatch):
-    monkeypatch.delitem(sys.modules, "cocgp.cluster", raising=False)
+    monkeypatch.delitem(sys.modules, "cocgp.workers.cluster", raising=False)
     for name in ("dask", "distributed"):
         monkeypatch.setitem(sys.modules, name, None)
     small = "reproduce eacp --problems factorial --methods mgg --runs 1 --generations 5 --jobs 1"

@@ -98,3 +98,10 @@ def test_a_split_keeps_rows_whole_and_apart():
     assert len({part.fingerprint() for part in (data, kept, data.split(0.25, seed=2)[0])}) == 3
     with pytest.raises(InputError, match="at least 2"):
         data.split(0.001, seed=1)
+
+
+@pytest.mark.parametrize("name", ["Nr.", "No", "Point", "Sample no.", "Lfd. Nr.", "test #"])
+def test_a_row_counter_does_not_explain_evenly_spaced_set_points(name):
+    columns = {name: [1, 2, 3], "mV": [0.0, 2.02, 4.1], "celsius": [0, 50, 100]}
+    assert select(table(**columns)).features == ("mV",)
+    assert select(table(**columns | {name: [1, 2, 4]})).features == (name, "mV")

@@ -15,7 +15,7 @@ from cocgp.search.auto.front import Entry, Front
 from cocgp.search.auto.grafts import pick
 from cocgp.search.auto.space import UNUSABLE, Space
 
-LINEAGES = 8
+LINEAGES = 8  # at most
 PATIENCE = 12  # tasks without headway after which a lineage starts again
 HEADWAY, HEADWAY_PRICE = 0.2, 0.05
 SHORT = 14  # lineages start from at most this size, and build on up to three times it
@@ -60,7 +60,7 @@ class Archive:
     def next_front(self, lineages: int, rng: np.random.Generator) -> Front:
         if rng.random() < self._main_share():
             return self.main
-        index = pick(range(min(lineages, LINEAGES)), rng)
+        index = pick(range(lineages), rng)
         if self._lineages[index].idle > PATIENCE:
             short = [entry for entry in self.main.niches.values() if entry.size <= SHORT]
             start = short[pick(range(len(short)), rng)] if rng.random() < 0.6 else None

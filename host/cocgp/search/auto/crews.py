@@ -10,6 +10,7 @@ import numpy as np
 from cocgp.cgp.evolve import lane_seed
 from cocgp.devices import Device, Epoch, Loss
 from cocgp.devices.software import Cpu
+from cocgp.search.auto.archive import LINEAGES
 from cocgp.search.auto.space import Space
 from cocgp.search.auto.teams import CoreTeam, ProjectingTeam, Team
 from cocgp.search.auto.workshop import Findings, Order, Workshop
@@ -26,7 +27,7 @@ class Crew(ABC):
     def lag(self, epoch: int) -> int:
         return self.team.LAG
 
-    def lineages(self, epoch: int) -> int:
+    def lineages(self, lag: int) -> int:
         return 2
 
     def begin_round(self) -> None:  # noqa: B027
@@ -78,9 +79,9 @@ class Roving(Crew):
     def lag(self, epoch: int) -> int:
         return min(self.team.LAG + epoch // EPOCHS_PER_LAG, MOST_LAG)
 
-    def lineages(self, epoch: int) -> int:
+    def lineages(self, lag: int) -> int:
         """A lineage must see its results to build on them, so few of its tasks may be in flight."""
-        return 2 * self.lag(epoch)
+        return min(2 * max(lag, 1), LINEAGES)
 
     def start(self, orders: list[Order], epoch: Epoch) -> None:
         tasks = (

@@ -36,7 +36,7 @@ class Auto(Method):
         self._crew: Crew = Roving(space, device, workers) if workers else Lockstep(space, device)
         self.scales, self.offspring = space.scales, self._crew.team.offspring
         self._in_flight: deque[list[tuple[Front, Order]]] = deque()
-        self._epochs = 0
+        self._epochs, self.stops_midway = 0, workers is not None
         self._reviewed: Entry | None = None
         self._solution: Entry | None = None
         self.exhausted = space.distinct < 2
@@ -62,7 +62,7 @@ class Auto(Method):
         return Epoch(draw_seed(self.rng), self.settings.epoch or generations, work)
 
     def start(self, epoch: Epoch) -> None:
-        lineages = self._crew.lineages(self._epochs)
+        lineages = self._crew.lineages(self.lag)
         fronts = [self._archive.next_front(lineages, self.rng) for _ in range(self._crew.size)]
         orders = [self._order(front) for front in fronts]
         self._crew.start(orders, epoch)

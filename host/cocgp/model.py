@@ -75,6 +75,6 @@ class Model:
 
     def text(self, index: int | None = None) -> str:
         """The formula in SymPy syntax, at full precision."""
-        from cocgp.formula.symbolic import to_text
+        from cocgp.formula.symbolic import to_printable, to_text
 
-        return to_text(self.sympy(index))
+        return to_text(to_printable(self.entry(index).expression, self.features))

@@ -4,7 +4,7 @@ import numpy as np
 
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
-from cocgp.formula.symbolic import to_text
+from cocgp.formula.symbolic import to_printable, to_text
 from cocgp.model import Model
 
 _LEAST_DIGITS, _ALL_DIGITS = 4, 17
@@ -26,7 +26,8 @@ def digits_needed(model: Model, index: int) -> int:
 
 def readable(model: Model, index: int | None = None) -> str:
     index = model.place(index)
-    return to_text(model.sympy(index), digits=digits_needed(model, index), plain=True)
+    formula = to_printable(model.front[index].expression, model.features)
+    return to_text(formula, digits=digits_needed(model, index), plain=True)
 
 
 def _rounded(node: Expression, digits: int) -> Expression:

@@ -24,12 +24,30 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
 }
 
 
+class tanh(sympy.tanh):
+    """Asked if it is real or finite, SymPy's own expands its argument in complex parts. That takes
+    seconds when it is nested, and settles nothing."""
+
+    def _eval_is_real(self) -> bool | None:
+        return self.args[0].is_real or None
+
+    def _eval_is_finite(self) -> bool | None:
+        return self.args[0].is_extended_real or None
+
+
 def to_sympy(expression: Expression, names: Sequence[str]) -> sympy.Expr:
-    return _built(expression, tuple(names))
+    return _built(expression, tuple(names), sympy.tanh)
+
+
+def to_printable(expression: Expression, names: Sequence[str]) -> sympy.Expr:
+    """As `to_sympy` but sooner, with a stand-in that is fit only to print and to count."""
+    return _built(expression, tuple(names), tanh)
 
 
 @lru_cache(maxsize=256)
-def _built(expression: Expression, names: tuple[str, ...]) -> sympy.Expr:
+def _built(expression: Expression, names: tuple[str, ...], tanh: Callable[..., Any]) -> sympy.Expr:
+    builders = _BUILDERS | {"tanh": tanh}
+
     def build(node: Expression) -> Any:
         if node.op == "input":
             return sympy.Symbol(names[int(node.value)])
@@ -43,7 +61,7 @@ def _built(expression: Expression, names: tuple[str, ...]) -> sympy.Expr:
             return sympy.Min(bound, sympy.Max(-bound, args[0], evaluate=False), evaluate=False)
         if node.op == "abs" and args[0].free_symbols:
             return _absolute(args[0])
-        return (_BUILDERS.get(node.op) or getattr(sympy, node.op))(*args)
+        return (builders.get(node.op) or getattr(sympy, node.op))(*args)
 
     return build(expression)
 
@@ -88,5 +106,5 @@ def to_text(formula: sympy.Expr, digits: int | None = None, plain: bool = False)
 @lru_cache(maxsize=1024)
 def size(expression: Expression) -> int:
     inputs = max((int(node.value) for node in expression.walk() if node.op == "input"), default=0)
-    formula = to_sympy(expression, [f"x{index}" for index in range(inputs + 1)])
+    formula = to_printable(expression, [f"x{index}" for index in range(inputs + 1)])
     return sum(1 for _ in sympy.preorder_traversal(formula))

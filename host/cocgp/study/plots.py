@@ -25,6 +25,7 @@ STYLE: dict[Any, Any] = {
 MAX_METHODS = 40  # in a plot
 MAX_PANEL_ROWS = 6
 DPI = 100
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class Plot(NamedTuple):
@@ -48,7 +49,7 @@ def _plot(name: str, caption: str, figure: Figure) -> Plot:
 
 def _powers_of_ten(axis: Any) -> None:
     """Plain labels, since Matplotlib's own need the maths parser that STYLE turns off."""
-    axis.set_major_formatter(LogFormatter())
+    axis.set_major_formatter(lambda x, _: "10" + str(round(np.log10(x))).translate(SUPERSCRIPTS))
     axis.set_minor_formatter(LogFormatter(minor_thresholds=(0.7, 0.2)))
 
 

@@ -1,4 +1,4 @@
-"""Prints every figure in the docs, group by group. All of it takes about five hours on two cores."""
+"""Prints every figure in the docs, group by group. All of it takes hours."""
 
 import argparse
 import shlex

@@ -11,8 +11,8 @@ from subprocess import CalledProcessError
 from timing import command, table, timed, write_table
 
 from cocgp import SymbolicRegressor
+from cocgp.errors import InputError
 from cocgp.export import TARGETS
-from cocgp_hdl.errors import InputError
 
 DEVICES = ("cpu", "model", "sim")
 

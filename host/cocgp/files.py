@@ -5,7 +5,7 @@ import secrets
 import tempfile
 from pathlib import Path
 
-from cocgp_hdl.errors import InputError
+from cocgp.errors import InputError
 
 
 def read_bounded(path: Path, limit: int) -> bytes:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from cocgp_hdl.errors import InputError
+from cocgp.errors import InputError
 from cocgp_hdl.opcodes import Opcode
 
 

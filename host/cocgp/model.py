@@ -5,9 +5,9 @@ from numbers import Integral
 from typing import TYPE_CHECKING, NamedTuple
 
 from cocgp.arrays import Floats
+from cocgp.errors import InputError
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
-from cocgp_hdl.errors import InputError
 from cocgp_hdl.number import Format
 
 if TYPE_CHECKING:

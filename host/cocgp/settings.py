@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 
-from cocgp_hdl.errors import InputError
+from cocgp.errors import InputError
 
 PRESETS = ("auto", "paper", "standard")
 LOSSES = ("squared", "absolute", "hits")

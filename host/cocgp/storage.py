@@ -10,11 +10,11 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
+from cocgp.errors import InputError
 from cocgp.files import read_bounded, write_atomically
 from cocgp.formula.expression import Expression
 from cocgp.functions import FUNCTIONS
 from cocgp.model import Model
-from cocgp_hdl.errors import InputError
 
 KIND = "cocgp model"
 VERSION = 1

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from cocgp import Settings, SymbolicRegressor
-from cocgp_hdl.errors import InputError
+from cocgp.errors import InputError
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(RNG.uniform(1, 3, (120, 2)), columns=["flow rate", "<b>"])

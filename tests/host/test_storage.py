@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from cocgp import storage
+from cocgp.errors import InputError
 from cocgp.formula.expression import Expression, call, column, number
 from cocgp.model import Formula, Model, Scale
 from cocgp.storage import Run, Saved, load, load_model, save
-from cocgp_hdl.errors import InputError
 from cocgp_hdl.number import Format
 
 LAW = call("add", call("mul", number(0.1), column(0), call("sin", column(1))), number(1e-300))

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cocgp.errors import InputError
 from cocgp.functions import CORE_FUNCTIONS, FUNCTIONS
-from cocgp_hdl.errors import InputError
 
 
 class Program(NamedTuple):

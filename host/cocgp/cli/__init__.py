@@ -17,7 +17,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, NamedTuple, NoReturn
 
-from cocgp_hdl.errors import CocgpError, InputError
+from cocgp.errors import CocgpError, InputError
 
 COMMANDS: tuple[str, ...] = ("fit", "predict", "export", "grape", "reproduce", "build", "selftest")
 INTERRUPTED = 130

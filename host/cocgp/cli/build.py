@@ -7,11 +7,11 @@ from pathlib import Path
 
 from cocgp.cli import Outcome
 from cocgp.cli.meter import meter
+from cocgp.errors import InputError
 from cocgp.files import check_writable, write_atomically
 from cocgp_boards import BOARDS, DEFAULT_BOARD, Board, toolchain
 from cocgp_boards.extra import require
 from cocgp_hdl.config import CoreConfig
-from cocgp_hdl.errors import InputError
 from cocgp_hdl.number import Format
 
 CORE_MODULE = "cocgp_core"

@@ -5,9 +5,9 @@ import logging
 from pathlib import Path
 
 from cocgp.cli import Outcome
+from cocgp.errors import InputError
 from cocgp.export import TARGETS, render
 from cocgp.files import same_file
-from cocgp_hdl.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -13,13 +13,13 @@ from cocgp.cli import INTERRUPTED, Outcome
 from cocgp.cli.meter import meter
 from cocgp.cli.settings_options import given_settings
 from cocgp.cli.table_options import read_options
+from cocgp.errors import InputError
 from cocgp.files import check_writable, same_file
 from cocgp.model import Model
 from cocgp.problems import PROBLEMS
 from cocgp.settings import Settings
 from cocgp.table import Column, Dataset, Table, read_table, select
 from cocgp.table.types import counted
-from cocgp_hdl.errors import InputError
 
 if TYPE_CHECKING:
     from cocgp.cli.saving import Earlier, Saver

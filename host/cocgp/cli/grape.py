@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from cocgp.cli import INTERRUPTED, Outcome
 from cocgp.cli.meter import meter
 from cocgp.cli.settings_options import whole_number
+from cocgp.errors import InputError
 from cocgp.files import check_writable, same_file, write_atomically
-from cocgp_hdl.errors import InputError
 
 if TYPE_CHECKING:
     from cocgp.grape import Progress, Result

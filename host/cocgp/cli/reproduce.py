@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from cocgp.cli import INTERRUPTED, Outcome
 from cocgp.cli.meter import meter
 from cocgp.cli.settings_options import whole_number
-from cocgp_hdl.errors import InputError
+from cocgp.errors import InputError
 
 if TYPE_CHECKING:
     from cocgp.study.plan import Study

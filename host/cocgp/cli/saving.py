@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from pydantic import TypeAdapter, ValidationError
 
 from cocgp.cli.settings_options import option_name
+from cocgp.errors import InputError
 from cocgp.settings import Settings
 from cocgp.storage import Run, Saved, load, save
-from cocgp_hdl.errors import InputError
 
 if TYPE_CHECKING:
     from cocgp.search.result import Result

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 
 from cocgp.cli import Outcome
-from cocgp_hdl.errors import InputError
+from cocgp.errors import InputError
 from cocgp_hdl.number import Format
 
 TIMED_SECONDS = 1.0

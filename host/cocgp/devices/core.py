@@ -24,9 +24,9 @@ from cocgp.devices.base import (
 )
 from cocgp.devices.encoding import START, Encoding, Write
 from cocgp.devices.link import Link, Pipe
+from cocgp.errors import DeviceError, InputError
 from cocgp_hdl.commands import IDENTITY, Space, unpack_identity
 from cocgp_hdl.config import CoreConfig
-from cocgp_hdl.errors import DeviceError, InputError
 from cocgp_hdl.number import Format
 
 SCORE_ONLY = Epoch(seed=0, generations=0)  # a lane re-scores its parent and stops

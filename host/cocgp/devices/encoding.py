@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cocgp.cgp.genome import Grid, Program
 from cocgp.devices.base import MAX_GENERATIONS, MAX_WORK, Epoch, Loss, Report, Rules
+from cocgp.errors import InputError
 from cocgp_hdl.commands import (
     MAX_GENERATION_MUTATIONS,
     MUTATIONS_BITS,
@@ -20,7 +21,6 @@ from cocgp_hdl.commands import (
     Space,
 )
 from cocgp_hdl.config import CoreConfig
-from cocgp_hdl.errors import InputError
 from cocgp_hdl.record import whole_bytes
 
 GRIDS_REMEMBERED = 256

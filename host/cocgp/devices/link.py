@@ -2,10 +2,10 @@
 
 from typing import Protocol
 
+from cocgp.errors import DeviceError
 from cocgp_hdl import frames
 from cocgp_hdl.commands import IDENTITY
 from cocgp_hdl.config import SIZE_RANGES
-from cocgp_hdl.errors import DeviceError
 from cocgp_hdl.frames import CORE_HEADER, CRC_BYTES, HOST_HEADER, MAX_PAYLOAD, POSITIONS
 
 PATIENCE = 0.05  # seconds of quiet before the core is asked how things stand; FTDI may hold 16 ms

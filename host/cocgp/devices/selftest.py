@@ -7,7 +7,7 @@ import numpy as np
 
 from cocgp.cgp.genome import Grid, Program
 from cocgp.devices.base import MAX_GENERATIONS, Device, Epoch, Loss, Report, Rules, Target
-from cocgp_hdl.errors import DeviceError
+from cocgp.errors import DeviceError
 
 INPUTS = 3
 CONSTANTS = 2

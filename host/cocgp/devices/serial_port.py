@@ -14,9 +14,9 @@ import serial
 from serial.tools import list_ports
 
 from cocgp.devices.link import Link
+from cocgp.errors import DeviceError
 from cocgp_boards import BOARDS
 from cocgp_hdl.commands import IDENTITY
-from cocgp_hdl.errors import DeviceError
 
 log = logging.getLogger(__name__)
 

@@ -20,10 +20,10 @@ from cocgp.devices.base import (
     check_fits,
 )
 from cocgp.devices.island import Evaluator, Island
+from cocgp.errors import InputError
 from cocgp.functions import FUNCTIONS
 from cocgp.workers import spare_cores
 from cocgp_hdl.config import CoreConfig
-from cocgp_hdl.errors import InputError
 
 
 class _Job:

@@ -4,8 +4,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from cocgp.errors import InputError
 from cocgp.files import check_writable, write_atomically
-from cocgp_hdl.errors import InputError
 
 if TYPE_CHECKING:
     from cocgp.export.amaranth import FormulaCircuit

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from cocgp.arrays import Floats
+from cocgp.errors import InputError
 from cocgp.formula.circuit import Circuit, lower
 from cocgp.model import Model
 from cocgp.numerics.fixed import Words
-from cocgp_hdl.errors import InputError
 from cocgp_hdl.number import Format
 
 log = logging.getLogger(__name__)

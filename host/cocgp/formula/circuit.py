@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cocgp.arrays import Floats
+from cocgp.errors import InputError
 from cocgp.formula.expression import Expression, number
 from cocgp.numerics.fixed import Words, apply_rows, arithmetic
-from cocgp_hdl.errors import InputError
 from cocgp_hdl.number import Format
 from cocgp_hdl.opcodes import Opcode
 

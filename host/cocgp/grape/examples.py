@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cocgp.errors import InputError
 from cocgp.files import read_bounded
-from cocgp_hdl.errors import InputError
 
 Value = int | tuple[int, ...]
 

@@ -1,5 +1,6 @@
 """GRAPE as published: its data sets, functions and step limits."""
 
+from cocgp.errors import InputError
 from cocgp.grape.dataset import DataSet, Source, input_sources, kinds
 from cocgp.grape.evolution import Evolution
 from cocgp.grape.examples import Example, Task
@@ -12,7 +13,6 @@ from cocgp.grape.result import Progress, Result, Watcher
 from cocgp.grape.settings import PAPER_EVALUATIONS, UNLIMITED, GrapeSettings
 from cocgp.numerics.clock import Clock
 from cocgp.selection.chance import seeded
-from cocgp_hdl.errors import InputError
 
 CHECKPOINTS = 100
 COPIES = 5

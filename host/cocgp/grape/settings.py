@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from numbers import Integral, Real
 
+from cocgp.errors import InputError
 from cocgp.selection.pool import Strategy
 from cocgp.selection.strategies import STRATEGIES
-from cocgp_hdl.errors import InputError
 
 PAPER_EVALUATIONS = 5_000_000
 AUTO_SECONDS = 60.0

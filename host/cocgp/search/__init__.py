@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cocgp.arrays import Floats
+from cocgp.errors import InputError
 from cocgp.problems import PROBLEMS
 from cocgp.settings import Settings
 from cocgp.workers import Workers
 from cocgp.workers.local import Cores, start_early
-from cocgp_hdl.errors import InputError
 from cocgp_hdl.number import Format
 
 if TYPE_CHECKING:

@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from cocgp.arrays import Floats, Indices
+from cocgp.errors import InputError
 from cocgp.formula import scores
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
 from cocgp.model import Formula
 from cocgp.settings import Settings
-from cocgp_hdl.errors import InputError
 
 MAX_FEATURES = 10_000
 MAX_MAGNITUDE = 1e100

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from cocgp.errors import DeviceError, InputError
 from cocgp.model import Model
 from cocgp.search.method import Method
 from cocgp.search.result import Result, Step
-from cocgp_hdl.errors import DeviceError, InputError
 
 EPOCHS_IN_A_ROUND = 64
 PROGRESS_SECONDS = 0.25

@@ -10,6 +10,7 @@ from cocgp.arrays import Floats, Indices
 from cocgp.cgp.genome import Grid, Program
 from cocgp.devices import Device, Epoch, Loss, Report, Rules, Target
 from cocgp.devices.island import Evaluator, Island
+from cocgp.errors import InputError
 from cocgp.formula.expression import Expression, number
 from cocgp.formula.symbolic import size as printed_size
 from cocgp.functions import CORE_FUNCTIONS, checked_functions
@@ -20,7 +21,6 @@ from cocgp.search.method import Method, draw_seed
 from cocgp.search.predictors import PAPER_ROWS, Predictors, Trainers
 from cocgp.search.spelling import spell
 from cocgp.selection.niches import crowds
-from cocgp_hdl.errors import InputError
 
 # Table 1 of the paper
 COLUMNS, OFFSPRING, MUTATIONS, EPOCH = 32, 12, 8, 100

@@ -2,12 +2,12 @@
 
 import math
 
+from cocgp.errors import DeviceError, InputError
 from cocgp.functions import checked_functions
 from cocgp.problems import PROBLEMS
 from cocgp.search import fit
 from cocgp.settings import Settings
 from cocgp.study.plan import Record, Run
-from cocgp_hdl.errors import DeviceError, InputError
 
 __all__ = ["PROBLEMS", "Settings", "perform", "settings_of"]
 

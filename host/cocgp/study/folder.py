@@ -15,9 +15,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from cocgp.errors import InputError
 from cocgp.files import write_atomically
 from cocgp.study.plan import Record, Run, Study
-from cocgp_hdl.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from cocgp.errors import InputError
 from cocgp.grape import PROBLEMS, GrapeSettings, Progress, synthesize
 from cocgp.grape.settings import PAPER_EVALUATIONS
 from cocgp.study.plan import Record, Run
-from cocgp_hdl.errors import InputError
 
 __all__ = ["PROBLEMS", "Settings", "perform", "settings_of"]
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
-from cocgp_hdl.errors import InputError
+from cocgp.errors import InputError
 
 PAPERS = ("coevolution", "eacp")
 MAX_RUNS = 1_000_000

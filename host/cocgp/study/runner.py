@@ -10,9 +10,9 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from multiprocessing.connection import Connection
 
+from cocgp.errors import DeviceError
 from cocgp.study.folder import Folder
 from cocgp.study.plan import Record, Run, perform
-from cocgp_hdl.errors import DeviceError
 
 
 def complete(

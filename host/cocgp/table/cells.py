@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from cocgp_hdl.errors import InputError
+from cocgp.errors import InputError
 
 MARKS = ("NA", "N/A", "n/a", "NaN", "null", "NULL", "None", "?", "#N/A")  # the usual spellings
 _MARK = re.compile(

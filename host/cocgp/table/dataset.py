@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
+from cocgp.errors import InputError
 from cocgp.formula.scores import r2
 from cocgp.model import Model
 from cocgp.table.cells import is_dressed_number, is_number
 from cocgp.table.sentinels import suspected_sentinel
 from cocgp.table.types import Column, Table, counted, listed
-from cocgp_hdl.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from cocgp.errors import InputError
 from cocgp.table.cells import MARKS, Spelling, is_mark
 from cocgp.table.layout import Layout
 from cocgp.table.types import Table, check_size
-from cocgp_hdl.errors import InputError
 
 
 def from_regular_text(

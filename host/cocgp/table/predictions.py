@@ -5,11 +5,11 @@ import logging
 import numpy as np
 
 from cocgp.arrays import Floats
+from cocgp.errors import InputError
 from cocgp.formula.expression import Expression
 from cocgp.model import Model
 from cocgp.table.dataset import check_numeric
 from cocgp.table.types import Column, Table, counted, listed
-from cocgp_hdl.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from cocgp.errors import InputError
 from cocgp.table.cells import Spelling
 from cocgp.table.records import name_columns
 from cocgp.table.text import read_text
 from cocgp.table.types import ReadOptions, Table, counted
-from cocgp_hdl.errors import InputError
 
 MAX_PIPED_BYTES = 8_000_000_000
 _OTHER_FORMATS = {

@@ -8,10 +8,10 @@ from itertools import islice
 import numpy as np
 
 from cocgp.arrays import Floats
+from cocgp.errors import InputError
 from cocgp.table.cells import Spelling, is_mark
 from cocgp.table.layout import Layout, is_comment
 from cocgp.table.types import Column, Record, Table, check_size, counted
-from cocgp_hdl.errors import InputError
 
 _BATCH_CELLS = 200_000
 _FOOTER_ROWS = 20

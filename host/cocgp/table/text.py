@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
+from cocgp.errors import InputError
 from cocgp.table.cells import Spelling, decimal_sign, is_number
 from cocgp.table.layout import Layout, find_layout
 from cocgp.table.records import from_records
 from cocgp.table.types import ReadOptions, Record, Table, check_size
-from cocgp_hdl.errors import InputError
 
 BULK_BYTES = 2_000_000  # below this, loading Polars takes longer than it saves
 MAX_LINE = 1_000_000

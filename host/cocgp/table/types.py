@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
-from cocgp_hdl.errors import InputError
+from cocgp.errors import InputError
 
 if TYPE_CHECKING:
     import polars

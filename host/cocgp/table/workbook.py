@@ -7,11 +7,11 @@ from pathlib import Path
 
 import fastexcel
 
+from cocgp.errors import InputError
 from cocgp.table.cells import Spelling, decimal_sign, is_number
 from cocgp.table.layout import Layout, find_layout
 from cocgp.table.records import from_records
 from cocgp.table.types import ReadOptions, Record, Table, check_size, listed
-from cocgp_hdl.errors import InputError
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 _HEAD_CELLS = 20_000

@@ -9,8 +9,8 @@ from functools import partial
 from threading import Lock
 from typing import Any
 
+from cocgp.errors import CocgpError, DeviceError, InputError
 from cocgp.workers import Task, Workers
-from cocgp_hdl.errors import CocgpError, DeviceError, InputError
 
 try:
     import distributed

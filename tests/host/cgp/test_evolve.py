@@ -6,8 +6,8 @@ import pytest
 from cocgp.cgp.evolve import lane_seed
 from cocgp.cgp.genome import Grid, Program
 from cocgp.devices import Epoch, Loss, Rules, Target, open_device
+from cocgp.errors import InputError
 from cocgp.functions import FUNCTIONS
-from cocgp_hdl.errors import InputError
 
 NUMPY = {
     "add": np.add,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cocgp.cgp.genome import Grid, Program
-from cocgp_hdl.errors import InputError
+from cocgp.errors import InputError
 
 
 def test_sources_obey_columns_and_levels_back():

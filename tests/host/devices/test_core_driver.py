@@ -10,9 +10,9 @@ from cocgp.cgp.genome import Grid, Program
 from cocgp.devices import Epoch, Loss, Rules, Target
 from cocgp.devices.core import Core
 from cocgp.devices.software import Model
+from cocgp.errors import InputError
 from cocgp_hdl.commands import MAX_GENERATION_MUTATIONS
 from cocgp_hdl.config import CoreConfig
-from cocgp_hdl.errors import InputError
 from cocgp_hdl.number import Format
 from cocgp_sim import SimulatedCore
 

@@ -11,9 +11,9 @@ from cocgp.devices import Epoch, Rules, Target
 from cocgp.devices.core import Core
 from cocgp.devices.link import Link
 from cocgp.devices.software import Model
+from cocgp.errors import DeviceError
 from cocgp_hdl import commands, frames
 from cocgp_hdl.config import CoreConfig
-from cocgp_hdl.errors import DeviceError
 from cocgp_sim import SimulatedCore
 
 CONFIG = CoreConfig()

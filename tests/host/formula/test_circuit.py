@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from cocgp.errors import InputError
 from cocgp.formula.circuit import BLOCK, Operation, lower
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression, call, column, number
-from cocgp_hdl.errors import InputError
 from cocgp_hdl.number import Format
 from cocgp_hdl.opcodes import Opcode
 

@@ -8,8 +8,8 @@ import pytest
 
 from cocgp import Settings, fit
 from cocgp.devices.software import Cpu
+from cocgp.errors import DeviceError, InputError
 from cocgp.problems import PROBLEMS
-from cocgp_hdl.errors import DeviceError, InputError
 
 PRESETS = ["auto", "paper", "standard"]
 RNG = np.random.default_rng(0)

@@ -4,11 +4,11 @@ import sympy
 
 from cocgp import Settings, fit
 from cocgp.cgp.genome import Grid, Program
+from cocgp.errors import InputError
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.symbolic import to_sympy, to_text
 from cocgp.problems import PROBLEMS
 from cocgp.search.spelling import spell
-from cocgp_hdl.errors import InputError
 
 
 def through_sympy(text, x):

@@ -12,8 +12,8 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cocgp.errors import InputError
 from cocgp.table import ReadOptions, read_table, select, text, types
-from cocgp_hdl.errors import InputError
 
 NAMES = ("length (m)", "count", "period")
 ROWS = [[1.25, 1200, -2.5], [0.5, 35000, 1.418], [2.75, 17, 1e-7], [1234.5, 4, 70.48]]

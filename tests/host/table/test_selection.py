@@ -3,9 +3,9 @@ import logging
 import numpy as np
 import pytest
 
+from cocgp.errors import InputError
 from cocgp.table import Column, ReadOptions, Table, read_table, select
 from cocgp.table.sentinels import suspected_sentinel
-from cocgp_hdl.errors import InputError
 
 NAN = np.nan
 UNIFORM = np.random.default_rng(0).uniform(size=200)

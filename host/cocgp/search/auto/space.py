@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cocgp.devices import Limits
+from cocgp.errors import InputError
 from cocgp.fitting.least_squares import Sample, fit
 from cocgp.fitting.poles import is_bounded
 from cocgp.fitting.tape import COLUMN, FREE, OP, STATE, Tape, to_sum, to_tape
@@ -23,7 +24,6 @@ from cocgp.search.auto.grafts import WRITABLE
 from cocgp.search.auto.vocabulary import Vocabulary
 from cocgp.search.auto.wildness import Wildness
 from cocgp.search.data import Data
-from cocgp_hdl.errors import InputError
 
 MAX_SIZE = 100
 NATS_PER_NODE = 1.5  # what a node must add to the log likelihood to be worth having

@@ -8,6 +8,7 @@ from cocgp.arrays import Floats
 from cocgp.errors import InputError
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
+from cocgp.specification import Specification
 from cocgp_hdl.number import Format
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class Model:
     target_scale: Scale
     format: Format | None  # the arithmetic of the search; None means floating point
     sample: tuple[tuple[float, ...], ...]  # training inputs, by row, that exports are checked on
+    specification: Specification | None = None  # None in a model from version 0.1.0
 
     @property
     def formula(self) -> Formula:

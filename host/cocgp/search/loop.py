@@ -12,6 +12,7 @@ from cocgp.errors import DeviceError, InputError
 from cocgp.model import Model
 from cocgp.search.method import Method
 from cocgp.search.result import Result, Step
+from cocgp.specification import Specification
 
 EPOCHS_IN_A_ROUND = 64
 PROGRESS_SECONDS = 0.25
@@ -140,6 +141,8 @@ class Loop:
         extremes = method.data.extreme_rows(SAMPLE_ROWS // 2)
         spaced = np.linspace(0, len(X) - 1, SAMPLE_ROWS - len(extremes)).astype(int)
         sample = X if len(X) <= SAMPLE_ROWS else X[np.union1d(extremes, spaced)]
+        max_error = method.settings.tolerance if method.settings.hit_share == 1 else None
+        expressions = [formula.expression for formula in front]
         model = Model(
             self._features,
             self._target,
@@ -149,6 +152,7 @@ class Loop:
             method.scales[-1],
             method.device.limits.format,
             tuple(map(tuple, sample.tolist())),
+            Specification.measure(X, method.data.y, expressions, chosen, max_error),
         )
         return Result(
             model=model,

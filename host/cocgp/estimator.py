@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import assert_all_finite, check_random_state
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
+from cocgp import interruption
 from cocgp.arrays import Floats
 from cocgp.formula.evaluate import evaluate
 from cocgp.model import Model
@@ -117,10 +118,11 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         """The chosen formula at each row, or entry `index` of the front."""
         check_is_fitted(self)
         table = validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=False)
-        columns = [
-            evaluate(result.model.entry(index).expression, table, self._refuse_gaps)
-            for result in self.results_
-        ]
+        with interruption.deferred(patience=0):
+            columns = [
+                evaluate(result.model.entry(index).expression, table, self._refuse_gaps)
+                for result in self.results_
+            ]
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
     @property
@@ -194,7 +196,10 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
-        tags.non_deterministic = self.time_limit is not None
+        # Only a budget of generations, with no time limit beside it, fixes the result.
+        timed = self.time_limit or getattr(self.settings, "time", None)
+        counted = self.max_generations or getattr(self.settings, "generations", None)
+        tags.non_deterministic = bool(timed or not counted)
         return tags
 
     def _refuse_gaps(self, rows: Floats) -> None:

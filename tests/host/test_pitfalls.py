@@ -191,8 +191,6 @@ def start_endless_fit():
         [sys.executable, *command.split()],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        # A shell's background jobs inherit a Ctrl-C that is ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )
     while not Path("m.json").exists():
         assert process.poll() is None, process.stderr.read()

@@ -1,7 +1,8 @@
 """The `cocgp` command.
 
 Each subcommand is a module with `add_arguments(parser)` and `run(args) -> Outcome`. It imports
-what is heavy inside `run`, so that `--help` stays quick.
+what is heavy inside `run`, so that `--help` stays quick. One that has a result to give
+after Ctrl-C sets `PATIENCE`, the seconds that it may take to reach its search.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, NamedTuple, NoReturn
 
+from cocgp import interruption
 from cocgp.errors import CocgpError, InputError
 
 COMMANDS: tuple[str, ...] = ("fit", "predict", "export", "grape", "reproduce", "build", "selftest")
@@ -57,12 +59,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        args = _parser().parse_args(argv)
-        with _messages(logging.WARNING if args.quiet else logging.INFO):
-            outcome = args.run(args)
-        if text := _json(outcome.data) if args.json else outcome.text:
-            print(text)
-        sys.stdout.flush()
+        with interruption.deferred(interruption.START_UP_SECONDS):
+            return _run(_parser().parse_args(argv))
     except CocgpError as error:
         print(f"cocgp: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
@@ -78,7 +76,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED
-    return outcome.status
+
+
+def _run(args: argparse.Namespace) -> int:
+    with _messages(logging.WARNING if args.quiet else logging.INFO):
+        with interruption.deferred(args.patience):
+            outcome = args.run(args)
+    if text := _json(outcome.data) if args.json else outcome.text:
+        print(text)
+    sys.stdout.flush()
+    return INTERRUPTED if interruption.requested.is_set() else outcome.status
 
 
 @contextmanager
@@ -112,5 +119,5 @@ def _parser() -> argparse.ArgumentParser:
         module.add_arguments(command)
         command.add_argument("--json", action="store_true", help="print one JSON object")
         command.add_argument("--quiet", action="store_true", help="show no progress or notes")
-        command.set_defaults(run=module.run)
+        command.set_defaults(run=module.run, patience=getattr(module, "PATIENCE", 0))
     return parser

@@ -8,13 +8,15 @@ from pathlib import Path
 from cocgp.cli import Outcome
 from cocgp.cli.meter import meter
 from cocgp.errors import InputError
-from cocgp.files import check_writable, write_atomically
+from cocgp.files import check_replaceable, check_writable, write_atomically
 from cocgp_boards import BOARDS, DEFAULT_BOARD, Board, toolchain
 from cocgp_boards.extra import require
 from cocgp_hdl.config import CoreConfig
 from cocgp_hdl.number import Format
 
 CORE_MODULE = "cocgp_core"
+# What a build writes in its folder. The first file marks the folder as a build's.
+BUILD_FILES = ("build_cocgp.json", "build_cocgp.*", "cocgp.*", "lane.il", "report.json", "routed")
 CORE_PORTS = """\
 // The cocgp core: {config}
 //
@@ -47,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="MHZ",
         help="default: the fastest clock that meets timing",
     )
+    add("--force", action="store_true", help="replace files that no build wrote")
     result = parser.add_mutually_exclusive_group().add_argument
     result("--program", action="store_true", help="load the bitstream with openFPGALoader")
     result("--verilog", type=Path, metavar="FILE", help="only write the bare core as Verilog")
@@ -63,13 +66,17 @@ def run(args: argparse.Namespace) -> Outcome:
     if args.program:
         toolchain.find_loader()  # before the long wait, not after it
 
-    return _write_verilog(config, args.verilog) if args.verilog else _build(board, config, args)
+    if args.verilog:
+        return _write_verilog(config, args.verilog, args.force)
+    return _build(board, config, args)
 
 
-def _write_verilog(config: CoreConfig, path: Path) -> Outcome:
+def _write_verilog(config: CoreConfig, path: Path, force: bool) -> Outcome:
     from cocgp_boards.stamped import StampedCore
 
     check_writable(path)
+    if not force:
+        check_replaceable(path, "an earlier core", b"// The cocgp core")
     source = StampedCore(config).verilog(CORE_MODULE)
     write_atomically(path, CORE_PORTS.format(config=config) + source)
     return Outcome(
@@ -81,6 +88,9 @@ def _build(board: Board, config: CoreConfig, args: argparse.Namespace) -> Outcom
     from cocgp_boards.build import build
 
     folder = args.out or Path("build", board.name)
+    if not args.force and not (folder / BUILD_FILES[0]).exists():
+        for path in (path for pattern in BUILD_FILES for path in folder.glob(pattern)):
+            raise InputError(f"{path} exists and no build wrote it; pass --force to replace it")
     with meter() as show:
 
         def tell(line: str) -> None:

@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="a file instead of stdout; for Verilog, a folder for the module and its test bench",
     )
+    parser.add_argument("--force", action="store_true", help="replace a file that is no export")
     parser.add_argument(
         "--index", type=int, metavar="N", help="another formula of the front, counted from 0"
     )
@@ -44,7 +45,7 @@ def run(args: argparse.Namespace) -> Outcome:
     if args.out and same_file(args.out, Path(args.model)):
         raise InputError(f"--out {args.out} would overwrite the model")
     result = render(model, args.to, args.index, args.format, args.max_error)
-    files = [str(path) for path in result.write(args.out)] if args.out else []
+    files = [str(path) for path in result.write(args.out, args.force)] if args.out else []
     if facts := result.facts:
         log.info(
             "%s: at most %.3g from the formula on %d training rows%s",

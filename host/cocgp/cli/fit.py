@@ -6,7 +6,10 @@ from pathlib import Path
 from cocgp.cli import Outcome
 from cocgp.cli.settings_options import add_settings_options, given_settings
 from cocgp.cli.table_options import add_table_options
+from cocgp.interruption import START_UP_SECONDS
 from cocgp.settings import Settings
+
+PATIENCE = START_UP_SECONDS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

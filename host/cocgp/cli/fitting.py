@@ -4,17 +4,20 @@ import argparse
 import csv
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cocgp import interruption
 from cocgp.cli import INTERRUPTED, Outcome
 from cocgp.cli.meter import meter
 from cocgp.cli.settings_options import given_settings
 from cocgp.cli.table_options import read_options
 from cocgp.errors import InputError
-from cocgp.files import check_writable, same_file
+from cocgp.files import check_replaceable, claim, has_content, same_file
 from cocgp.model import Model
 from cocgp.problems import PROBLEMS
 from cocgp.settings import Settings
@@ -29,7 +32,11 @@ log = logging.getLogger(__name__)
 
 
 def fit_table(args: argparse.Namespace) -> Outcome:
-    _check_outputs(args)
+    with _claimed_outputs(args):
+        return _fit_table(args)
+
+
+def _fit_table(args: argparse.Namespace) -> Outcome:
     earlier = _earlier_search(args)
     given = given_settings(args)
     settings = earlier.settings(given) if earlier else Settings(**given)
@@ -52,50 +59,45 @@ def fit_table(args: argparse.Namespace) -> Outcome:
     if result.stopped:
         log.warning("Stopped early: %s", result.stopped)
         status = INTERRUPTED if result.stopped == "interrupted" else 1
-    try:
-        _write_outputs(args, saver, result, settings, data, held)
-    except InputError as error:
-        log.error("cocgp: %s", error)  # the formula is still printed, so that nothing is lost
-        status = 1
-    except KeyboardInterrupt:
-        status = INTERRUPTED
-    facts = _facts(result, data, held) | {"rows_read": rows_read}
-    return Outcome("" if args.json else _summary(result.model, facts, settings), facts, status)
+    with interruption.deferred():
+        try:
+            _write_outputs(args, saver, result, settings, data, held)
+        except InputError as error:
+            log.error("cocgp: %s", error)  # the formula is still printed, so that nothing is lost
+            status = 1
+        except KeyboardInterrupt:
+            status = INTERRUPTED
+        facts = _facts(result, data, held) | {"rows_read": rows_read}
+        return Outcome("" if args.json else _summary(result.model, facts, settings), facts, status)
 
 
-def _check_outputs(args: argparse.Namespace) -> None:
+@contextmanager
+def _claimed_outputs(args: argparse.Namespace) -> Iterator[None]:
     if args.resume and not args.out:
         raise InputError("--resume needs --out, the file that the search was saved in")
     if args.out and args.report and same_file(args.out, args.report):
         raise InputError("--out and --report name the same file")
     source = Path("/dev/stdin" if args.data == "-" else args.data)
-    for path in filter(None, (args.out, args.report)):
-        if same_file(path, source):
-            raise InputError(f"{path} is the input table; choose another name for the result")
-        check_writable(path)
-    if args.force:
-        return
-    if _has_content(args.out) and not args.resume:
-        raise InputError(
-            f"{args.out} exists; pass --resume to go on from it, or --force to replace it"
-        )
-    if _has_content(args.report):
-        from cocgp.report import is_report
-
-        if not is_report(args.report):
+    with ExitStack() as claims:
+        for path in filter(None, (args.out, args.report)):
+            if same_file(path, source):
+                raise InputError(f"{path} is the input table; choose another name for the result")
+            claims.enter_context(claim(path))
+        if args.out and has_content(args.out) and not (args.resume or args.force):
             raise InputError(
-                f"{args.report} exists and is not a report; pass --force to replace it"
+                f"{args.out} exists; pass --resume to go on from it, or --force to replace it"
             )
+        if args.report and not args.force:
+            from cocgp.report import SIGNATURE
 
-
-def _has_content(path: Path | None) -> bool:
-    return path is not None and path.exists() and path.stat().st_size > 0
+            check_replaceable(args.report, "a report", SIGNATURE)
+        yield
 
 
 def _earlier_search(args: argparse.Namespace) -> "Earlier | None":
     if not args.resume:
         return None
-    if not _has_content(args.out):
+    if not has_content(args.out):
         log.info("Nothing is saved in %s yet, so the search starts afresh.", args.out)
         return None
     from cocgp.cli.saving import Earlier
@@ -163,6 +165,10 @@ def _write_outputs(
     data: Dataset,
     held: Dataset | None,
 ) -> None:
+    outputs = filter(None, (args.out, args.report))
+    if result.stopped and not result.generations and any(map(has_content, outputs)):
+        log.warning("Kept the earlier results as they were, because the search had not begun.")
+        return
     if saver and saver.save(result):
         log.info("Saved the model in %s", args.out)
     elif saver:

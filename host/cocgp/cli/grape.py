@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,11 +10,13 @@ from cocgp.cli import INTERRUPTED, Outcome
 from cocgp.cli.meter import meter
 from cocgp.cli.settings_options import whole_number
 from cocgp.errors import InputError
-from cocgp.files import check_writable, same_file, write_atomically
+from cocgp.files import claim, has_content, same_file, write_atomically
+from cocgp.interruption import START_UP_SECONDS
 
 if TYPE_CHECKING:
     from cocgp.grape import Progress, Result
 
+PATIENCE = START_UP_SECONDS
 SETTINGS = ("preset", "strategy", "evaluations", "time", "seed", "jobs", "subset")
 
 
@@ -49,17 +52,16 @@ def run(args: argparse.Namespace) -> Outcome:
         task = grape.Task(grape.read_examples(Path(args.task)))
     else:
         raise InputError(f"{args.task} is not a file, nor one of {', '.join(grape.PROBLEMS)}")
-    if args.dot:
-        check_writable(args.dot)
-        if same_file(args.dot, Path(args.task)):
-            raise InputError(f"the drawing would replace the examples in {args.dot}")
-        if args.dot.exists() and not args.force:
-            raise InputError(f"{args.dot} exists; add --force to replace it")
+    if args.dot and same_file(args.dot, Path(args.task)):
+        raise InputError(f"the drawing would replace the examples in {args.dot}")
 
-    with meter() as show:
-        result = grape.synthesize(task, settings, lambda progress: show(_status(progress)))
-    if args.dot:
-        write_atomically(args.dot, grape.to_dot(result.program))
+    with claim(args.dot) if args.dot else nullcontext():
+        if args.dot and has_content(args.dot) and not args.force:
+            raise InputError(f"{args.dot} exists; add --force to replace it")
+        with meter() as show:
+            result = grape.synthesize(task, settings, lambda progress: show(_status(progress)))
+        if args.dot:
+            write_atomically(args.dot, grape.to_dot(result.program))
 
     python = grape.to_python(result.program)
     cost = f"{result.evaluations:,} evaluations in {result.search_seconds:.1f} s"

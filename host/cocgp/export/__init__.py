@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cocgp.errors import InputError
-from cocgp.files import check_writable, write_atomically
+from cocgp.files import check_replaceable, check_writable, remember, write_atomically
 
 if TYPE_CHECKING:
     from cocgp.export.amaranth import FormulaCircuit
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from cocgp_hdl.number import Format
 
 TARGETS = ("sympy", "latex", "python", "c", "verilog", "dot")
+# How each export begins. SymPy's and LaTeX's are the bare formula, so they are remembered instead.
+SIGNATURE = rb'(//|""").*found by cocgp|// Streams training rows|digraph formula \{\s+rankdir=LR;'
 
 
 class Export(NamedTuple):
@@ -20,7 +22,8 @@ class Export(NamedTuple):
     facts: dict[str, Any]  # in fixed point: the format, the scaling and the measured error
     folder: dict[str, str] | None = None  # names and texts, if `write` fills a folder
 
-    def write(self, out: str | Path) -> list[Path]:
+    def write(self, out: str | Path, force: bool = True) -> list[Path]:
+        """Without `force`, replaces only earlier exports."""
         files = {Path(out): self.text}
         if self.folder:
             files = {Path(out, name): text for name, text in self.folder.items()}
@@ -28,11 +31,18 @@ class Export(NamedTuple):
                 Path(out).mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise InputError(f"can't make the folder {out}: {error.strerror}") from None
-        for path in files:
+        for path, text in files.items():
             check_writable(path)
+            if not force and not _holds(path, text.encode()):
+                check_replaceable(path, "an earlier export", SIGNATURE)
         for path, text in files.items():
             write_atomically(path, text)
+            remember(path)
         return list(files)
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.exists() and path.stat().st_size == len(content) and path.read_bytes() == content
 
 
 def export(

@@ -1,5 +1,6 @@
 """GRAPE: programs with branches and loops, evolved from examples."""
 
+from cocgp import interruption
 from cocgp.grape.auto import search_islands
 from cocgp.grape.dot import to_dot
 from cocgp.grape.examples import Task, checked_examples, read_examples
@@ -33,4 +34,5 @@ def synthesize(
     task = examples if isinstance(examples, Task) else Task(checked_examples(examples))
     settings = settings or GrapeSettings()
     search = search_as_published if settings.preset == "paper" else search_islands
-    return search(task, settings, watch or (lambda progress: None))
+    with interruption.deferred(interruption.START_UP_SECONDS):
+        return search(task, settings, watch or (lambda progress: None))

@@ -9,8 +9,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from threading import Event
 from typing import NamedTuple
 
+from cocgp import interruption
 from cocgp.grape.examples import Task
-from cocgp.grape.interruption import catching_ctrl_c
 from cocgp.grape.island import Island, Outcome
 from cocgp.grape.polish import polish
 from cocgp.grape.program import Program
@@ -51,7 +51,7 @@ class _Search:
             self.best = Island(self.shop, (0,)).run(0, 0, Event())._replace(checked=0)
         self.clock = Clock(settings.time or (None if settings.evaluations else AUTO_SECONDS))
 
-    def improve(self, work: int, interrupt: Event) -> bool:
+    def improve(self, work: int) -> bool:
         """Runs islands until one solves the task with a shorter program than any before."""
         rival = self.best.lines if self.best.checked else None
         size, last_work, stop = _solution_size(self.best), self.work + work, Event()
@@ -71,7 +71,7 @@ class _Search:
         cut_short = False
         try:
             while _solution_size(self.best) == size and self.work < last_work and self.left > 0:
-                if cut_short := interrupt.is_set() or self.clock.expired():
+                if cut_short := self.clock.expired():
                     break
                 while len(queue) <= 12 * (self.jobs - 1):
                     queue.append(start(next(numbers)))
@@ -106,9 +106,10 @@ def _solution_size(outcome: Outcome) -> int:
 def search_islands(task: Task, settings: GrapeSettings, watch: Watcher) -> Result:
     search = _Search(task, settings, watch)
     scarcity = max(FEW_EXAMPLES / len(task.examples + task.checks), 1)
-    with catching_ctrl_c() as interrupt:
+    interrupt = interruption.requested
+    with interruption.deferred():
         work = UNLIMITED
-        while search.improve(work, interrupt) and search.best.size > 1:
+        while search.improve(work) and search.best.size > 1:
             work = max(int(SHRINKING * search.best.size**2 * scarcity), search.solved_at or 0)
         best, shop = search.best, search.shop
         graph = best.graph

@@ -1,12 +1,12 @@
 """GRAPE as published: its data sets, functions and step limits."""
 
+from cocgp import interruption
 from cocgp.errors import InputError
 from cocgp.grape.dataset import DataSet, Source, input_sources, kinds
 from cocgp.grape.evolution import Evolution
 from cocgp.grape.examples import Example, Task
 from cocgp.grape.fitness import Cases
 from cocgp.grape.graphs import graph_genotype
-from cocgp.grape.interruption import catching_ctrl_c
 from cocgp.grape.nodes import Op
 from cocgp.grape.program import Program
 from cocgp.grape.result import Progress, Result, Watcher
@@ -68,7 +68,7 @@ def search_as_published(task: Task, settings: GrapeSettings, watch: Watcher) -> 
     stride = max(min(budget, PAPER_EVALUATIONS) // CHECKPOINTS, 1)
     error, graph = 2.0, evolution.members.graphs[0]
     solved_at, clock = None, Clock(settings.time)
-    with catching_ctrl_c() as interrupt:
+    with interruption.deferred():
         while True:
             if pool.errors[best := evolution.best] < error:
                 error, graph = float(pool.errors[best]), evolution.members.graphs[best].copy()
@@ -76,7 +76,7 @@ def search_as_published(task: Task, settings: GrapeSettings, watch: Watcher) -> 
             solved_at = solved_at or (spent if error < 0 else None)
             watch(Progress(spent, 1 - error, pool.sizes[living], 1 - pool.errors[living]))
             finished = solved_at and not settings.keep_going
-            if finished or spent >= budget or clock.expired() or interrupt.is_set():
+            if finished or spent >= budget or clock.expired():
                 break
             evolution.advance(min(stride - spent % stride, budget - spent), min(error, 0.0))
     seconds = clock.seconds
@@ -90,5 +90,5 @@ def search_as_published(task: Task, settings: GrapeSettings, watch: Watcher) -> 
         passed_checks=bool(task.checks and solved_at and program.passes(task.checks)),
         evaluations=evolution.evaluations,
         search_seconds=seconds,
-        interrupted=interrupt.is_set(),
+        interrupted=interruption.requested.is_set(),
     )

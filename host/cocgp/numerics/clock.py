@@ -9,6 +9,8 @@ from functools import cache
 
 from numba.core import event
 
+from cocgp import interruption
+
 log = logging.getLogger(__name__)
 
 
@@ -26,7 +28,8 @@ class Clock(event.Listener):
         return self.now() - self._origin
 
     def expired(self, ahead: float = 0.0) -> bool:
-        return self.seconds + ahead + self.reserve >= self.limit
+        """Ctrl-C ends the time too."""
+        return self.seconds + ahead + self.reserve >= self.limit or interruption.requested.is_set()
 
     @contextmanager
     def running(self) -> Iterator[None]:

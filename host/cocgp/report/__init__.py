@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from cocgp.settings import Settings
     from cocgp.table import Dataset
 
-_SIGNATURE = b'<meta name="generator" content="cocgp">'
+SIGNATURE = b'(?s).{0,500}<meta name="generator" content="cocgp">'
 
 
 def write_report(
@@ -24,8 +24,3 @@ def write_report(
     from cocgp.report.page import render
 
     write_atomically(Path(path), render(result, settings, data, held))
-
-
-def is_report(path: Path) -> bool:
-    with path.open("rb") as file:
-        return _SIGNATURE in file.read(500)

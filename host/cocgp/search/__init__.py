@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cocgp import interruption
 from cocgp.arrays import Floats
 from cocgp.errors import InputError
 from cocgp.problems import PROBLEMS
@@ -46,6 +48,7 @@ def fit(
     settings = settings or Settings()
     roves = not device and _roves(settings)
     with ExitStack() as stack, np.errstate(all="ignore"):
+        stack.enter_context(interruption.deferred(interruption.START_UP_SECONDS))
         # Helpers start first, to be ready when this process has imported Numba too.
         workers = _workers(settings, roves)
         if workers:
@@ -64,7 +67,8 @@ def fit(
             loop = Loop(preset(data, opened, clock), features, target)
             if resume:
                 loop.resume(resume, warm)
-            return loop.run(progress)
+            result = loop.run(progress)
+        return replace(result, stopped="interrupted") if interruption.requested.is_set() else result
 
 
 def start_helpers(settings: Settings) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cocgp import interruption
 from cocgp.errors import DeviceError, InputError
 from cocgp.model import Model
 from cocgp.search.method import Method
@@ -58,13 +59,15 @@ class Loop:
         stopped = None
         self._save()
         try:
-            while not self._finished():
-                self._round(progress)
-        except KeyboardInterrupt:
+            with interruption.deferred():
+                while not self._finished():
+                    self._round(progress)
+        except KeyboardInterrupt:  # a second Ctrl-C, or `progress` asking to stop
             stopped = "interrupted"
         except DeviceError as error:
             stopped = str(error)
-        return self._result(final=True, stopped=stopped)
+        with interruption.deferred():
+            return self._result(final=True, stopped=stopped)
 
     def state(self) -> dict[str, Any]:
         return {"counters": asdict(self._counters), "state": self._method.state()}

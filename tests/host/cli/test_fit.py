@@ -177,7 +177,7 @@ def test_a_short_resumed_run_keeps_the_longer_saved_one(cocgp):
 
 def test_the_formula_outlives_a_failing_device_and_a_failing_disk(cocgp, monkeypatch):
     def unplugged(*args, **keywords):
-        os.rmdir("results")
+        shutil.rmtree("results")
         return replace(fit(*args, **keywords), stopped="the board is gone")
 
     fit = search.fit

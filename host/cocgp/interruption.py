@@ -1,0 +1,84 @@
+"""Ctrl-C, for every command and search.
+
+An exception could strike anywhere, even inside a call into Numba. So within `deferred`, Ctrl-C
+only sets `requested`, which a search's clock takes as the end of its time.
+"""
+
+import logging
+import math
+import os
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Event, Timer, current_thread, main_thread
+
+log = logging.getLogger(__name__)
+
+START_UP_SECONDS = 4.0  # enough to import and to read an ordinary table, but not to compile
+ECHO_SECONDS = 1.0  # a repeat this soon is a double tap, or a wrapper passing the signal on
+REASSURE_SECONDS = 3.0
+
+requested = Event()
+
+
+class _Handler:
+    def __init__(self) -> None:
+        self.patience = math.inf
+        self._first = 0.0
+        self._timer: Timer | None = None
+
+    def __call__(self, *_: object) -> None:
+        if not requested.is_set():
+            self._first = time.monotonic()
+            requested.set()
+            self.wait(self.patience)
+        elif time.monotonic() - self._first > ECHO_SECONDS:
+            raise KeyboardInterrupt
+
+    def wait(self, patience: float) -> None:
+        self.cancel()
+        if not patience:
+            raise KeyboardInterrupt
+        if math.isinf(patience):
+            advice = "Finishing. Press Ctrl-C again to stop at once."
+            self._timer = Timer(REASSURE_SECONDS, log.info, [advice])
+        else:
+            self._timer = Timer(patience, os.kill, [os.getpid(), signal.SIGINT])
+        self._timer.daemon = True
+        self._timer.start()
+
+    def cancel(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+
+@contextmanager
+def deferred(patience: float = math.inf) -> Iterator[None]:
+    """Gives the block `patience` seconds after Ctrl-C to end by itself, before KeyboardInterrupt.
+
+    A second Ctrl-C raises it at once. Blocks may nest. A program that ignores Ctrl-C, or has its
+    own handler for it, is left alone.
+    """
+    before = signal.getsignal(signal.SIGINT)
+    handler = _Handler() if before is signal.default_int_handler else before
+    if current_thread() is not main_thread() or not isinstance(handler, _Handler):
+        yield
+        return
+    outer_patience, handler.patience = handler.patience, patience
+    try:
+        signal.signal(signal.SIGINT, handler)
+        if requested.is_set():
+            handler.wait(patience)
+        yield
+    except Exception as error:
+        # Numba turns KeyboardInterrupt into SystemError, and a tool that Ctrl-C killed has failed.
+        if requested.is_set():
+            raise KeyboardInterrupt from error
+        raise
+    finally:
+        handler.patience = outer_patience
+        if handler is not before:
+            signal.signal(signal.SIGINT, before)
+            handler.cancel()
+            requested.clear()

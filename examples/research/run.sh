@@ -9,7 +9,7 @@ cp -R "$here/../../host" copy
 (cd copy && GIT_CEILING_DIRECTORIES=$(dirname "$PWD") git apply "$here/additions.patch")
 export PYTHONPATH=$PWD/copy/host
 
-cocgp fit "$here/phase.csv" --generations 50000 --out phase.json --force --quiet
+cocgp fit "$here/phase.csv" --functions add,mul,div,exp,atan --generations 50000 --out phase.json --force --quiet
 cocgp export phase.json --to c
 
 cocgp reproduce "$here/functions.toml" --out functions --jobs 1

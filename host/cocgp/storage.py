@@ -13,8 +13,8 @@ from pydantic_core import to_json
 from cocgp.errors import InputError
 from cocgp.files import read_bounded, write_atomically
 from cocgp.formula.expression import Expression
-from cocgp.functions import FUNCTIONS
 from cocgp.model import Model
+from cocgp.operators import OPERATORS
 
 KIND = "cocgp model"
 VERSION = 1
@@ -23,7 +23,7 @@ MAX_DEPTH = 100
 MAX_NODES = 100_000
 
 _ARITIES = {"input": 0, "number": 0, "unless_zero": 2, "clip": 1} | {
-    name: function.arity for name, function in FUNCTIONS.items()
+    name: function.arity for name, function in OPERATORS.items()
 }
 
 

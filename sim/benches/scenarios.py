@@ -4,7 +4,7 @@ import numpy as np
 
 from cocgp.cgp.genome import Grid, Program
 from cocgp.devices import Epoch, Loss, Rules, Target
-from cocgp.functions import CORE_FUNCTIONS
+from cocgp.operators import CORE_FUNCTIONS
 
 
 def pick(rng, *choices):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cocgp.errors import InputError
-from cocgp.functions import CORE_FUNCTIONS, FUNCTIONS
+from cocgp.operators import CORE_FUNCTIONS, OPERATORS
 
 
 class Program(NamedTuple):
@@ -44,11 +44,11 @@ class Grid:
 
     @cached_property
     def opcodes(self) -> NDArray[np.int16]:
-        return np.array([FUNCTIONS[name].opcode for name in self.functions], np.int16)
+        return np.array([OPERATORS[name].opcode for name in self.functions], np.int16)
 
     @cached_property
     def arities(self) -> NDArray[np.int16]:
-        return np.array([FUNCTIONS[name].arity for name in self.functions], np.int16)
+        return np.array([OPERATORS[name].arity for name in self.functions], np.int16)
 
     @cached_property
     def skips(self) -> NDArray[np.int16]:
@@ -88,7 +88,7 @@ class Grid:
         for source in needed:
             if source >= terminals and source not in found:
                 name, *operands = values[source - terminals : -1 : nodes]
-                function = FUNCTIONS[self.functions[name]]
+                function = OPERATORS[self.functions[name]]
                 found[source] = function.name, operands[: function.arity]
                 needed += operands[: function.arity]
         return dict(sorted(found.items()))

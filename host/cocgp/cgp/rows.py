@@ -8,7 +8,8 @@ from numba.extending import overload
 from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
-from cocgp.numerics import fixed, floating
+from cocgp.cgp import floating
+from cocgp.numerics import fixed
 from cocgp.numerics.jit import kernel
 from cocgp.numerics.simd import BYTES, SINGLES
 

@@ -12,7 +12,7 @@ import numpy as np
 from cocgp.arrays import Floats, Indices
 from cocgp.cgp.genome import Grid, Program
 from cocgp.errors import InputError
-from cocgp.functions import CORE_FUNCTIONS
+from cocgp.operators import CORE_FUNCTIONS
 from cocgp_hdl.config import CoreConfig
 from cocgp_hdl.number import Format
 

@@ -21,7 +21,7 @@ from cocgp.devices.base import (
 )
 from cocgp.devices.island import Evaluator, Island
 from cocgp.errors import InputError
-from cocgp.functions import FUNCTIONS
+from cocgp.operators import OPERATORS
 from cocgp.workers import spare_cores
 from cocgp_hdl.config import CoreConfig
 
@@ -162,7 +162,7 @@ def _snapshot(array: Any) -> Any:
 
 class Cpu(Software):
     def __init__(self, lanes: int = 1, jobs: int = 1) -> None:
-        super().__init__(lanes, Limits(tuple(FUNCTIONS), tuple(Loss)), spare_cores(jobs))
+        super().__init__(lanes, Limits(tuple(OPERATORS), tuple(Loss)), spare_cores(jobs))
 
 
 class Model(Software):

@@ -20,13 +20,14 @@ from cocgp.fitting.tape import (
     Tape,
     find_starts,
 )
-from cocgp.functions import FUNCTIONS, Shape
 from cocgp.numerics.jit import kernel
 from cocgp.numerics.simd import DOUBLES, doubles, inlined, total
+from cocgp.operators.table import OPERATORS, Shape
 
 MAX_BOXES = 200
 MAX_DEPTH = 24
-_EVEN = tuple(op for name, op in CALLS.items() if FUNCTIONS[name].shape == Shape.EVEN)
+_EVEN = tuple(op for name, op in CALLS.items() if OPERATORS[name].shape == Shape.EVEN)
+_BRANCHED = tuple(op for name, op in CALLS.items() if OPERATORS[name].shape == Shape.BRANCHED)
 
 
 @inlined
@@ -53,6 +54,8 @@ def _unary(op: int, p: float, low: float, high: float) -> tuple[float, float]:
         if op in _EVEN:
             low, high = max(low, -high, 0.0), max(-low, high)
         a, b = _at(op, low), _at(op, high)
+        if op in _BRANCHED and (high - low >= math.pi or a > b):
+            return math.nan, math.nan
         return (a, b) if a <= b else (b, a)
     a, b = low**p, high**p
     if math.isnan(a) or (p < 0 and low <= 0 <= high):

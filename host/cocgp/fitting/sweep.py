@@ -18,10 +18,10 @@ from cocgp.fitting.tape import (
     VALUE,
     Tape,
 )
-from cocgp.numerics import kernels
 from cocgp.numerics.elementary import exp, log
 from cocgp.numerics.jit import leaf
 from cocgp.numerics.simd import DOUBLES, Vector, inlined, like, load, sqrt, store, switch, where
+from cocgp.operators.kernels import KERNELS
 
 BLOCK = 64
 
@@ -36,8 +36,8 @@ class Work(NamedTuple):
     jacobian: Floats
 
 
-_values = switch({op: kernels.KERNELS[name].value for name, op in CALLS.items()})
-_slopes = switch({op: kernels.KERNELS[name].slope for name, op in CALLS.items()})  # type: ignore[misc]
+_values = switch({op: KERNELS[name].value for name, op in CALLS.items()})
+_slopes = switch({op: KERNELS[name].slope for name, op in CALLS.items()})  # type: ignore[misc]
 
 
 @inlined

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cocgp import functions
 from cocgp.arrays import Floats, Indices
 from cocgp.formula import terms
 from cocgp.formula.terms import Atom, Sum
 from cocgp.numerics.simd import inlined
+from cocgp.operators.table import OPERATORS
 
 Tape = Floats
 Row = tuple[float, float, float]
@@ -21,7 +21,7 @@ OP, VALUE, STATE = range(3)
 
 # COLUMN and NUMBER push; ADD gives a + constant × b; POWER raises to its constant.
 COLUMN, NUMBER, ADD, TIMES, POWER = range(5)
-CALLS = {f.name: POWER + 1 + f.opcode for f in functions.FUNCTIONS.values() if f.shape}
+CALLS = {f.name: POWER + 1 + f.opcode for f in OPERATORS.values() if f.shape}
 SIN, COS, EXP, LOG, ABS = (CALLS[name] for name in ("sin", "cos", "exp", "log", "abs"))
 _NAMES = {op: name for name, op in CALLS.items()}
 

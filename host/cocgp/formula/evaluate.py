@@ -1,33 +1,16 @@
 """Evaluates a formula in float64. Every score and prediction comes from here."""
 
 from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from cocgp.arrays import Floats
 from cocgp.formula.expression import Expression
+from cocgp.operators import OPERATORS
 
 BLOCK = 32_768  # rows at a time, so that intermediate arrays stay in the cache
 BLOCK_CELLS = 131_072  # likewise, for a watched table
-MAX_MULTIPLIED_POWER = 8
-
-
-def _power(base: Any, exponent: Any, out: Floats | None = None) -> Any:
-    if np.ndim(exponent) or exponent * 2 % 1 or not 0 < abs(exponent) <= MAX_MULTIPLIED_POWER:
-        return np.power(base, exponent, out=out)
-    whole, half = divmod(abs(exponent), 1)
-    product = reduce(np.multiply, [base] * int(whole) + ([np.sqrt(base)] if half else []))
-    return product if exponent > 0 else np.divide(1, product, out=out)
-
-
-_OPERATIONS: dict[str, Callable[..., Any]] = {
-    "mul": np.multiply,
-    "sub": np.subtract,
-    "div": np.divide,
-    "pow": _power,
-}
 
 
 def evaluate(
@@ -73,4 +56,4 @@ def operate(op: str, args: list[Any], value: float = 0.0, out: Floats | None = N
     if op == "clip":
         return np.clip(args[0], -value, value)
     out = out if any(arg.ndim for arg in args) else None  # a constant stays one number
-    return (_OPERATIONS.get(op) or getattr(np, op))(*args, out=out)
+    return OPERATORS[op].evaluate(*args, out=out)

@@ -12,8 +12,7 @@ class Expression(NamedTuple):
     | `input` | | the column's index |
     | `number` | | the number |
     | `add`, `mul` | two or more | |
-    | `sub`, `div`, `pow` | two | |
-    | any unary name in `FUNCTIONS` | one | |
+    | any other name in `OPERATORS` | its arity | |
     | `unless_zero` | test, result | what stands for the result where the test is zero |
     | `clip` | one | the bound: the result is held within ± this |
     """

@@ -21,6 +21,10 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "sub": lambda a, b: a - b,
     "div": lambda a, b: a / b,
     "square": lambda a: a**2,
+    "sigmoid": lambda a: 1 / (1 + sympy.exp(-a)),
+    "step": lambda a: sympy.Heaviside(a, 0),
+    "min": lambda a, b: sympy.Min(a, b, evaluate=False),
+    "max": lambda a, b: sympy.Max(a, b, evaluate=False),
 }
 
 

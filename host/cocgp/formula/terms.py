@@ -8,9 +8,7 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from cocgp.functions import FUNCTIONS
+from cocgp.operators import OPERATORS
 
 
 class Atom(NamedTuple):
@@ -144,7 +142,7 @@ def _is_positive_sum(a: Sum) -> bool:
 
 def call(name: str, a: Sum) -> Sum:
     if not a.terms:
-        value = float(getattr(np, name)(a.offset))
+        value = float(OPERATORS[name].evaluate(a.offset))
         if not math.isfinite(value):
             raise ArithmeticError(name)
         return Sum((), value)
@@ -242,7 +240,7 @@ def from_plain(plain: Any, columns: list[Atom]) -> Sum:
     def atom(op: str, arg: Any) -> Atom:
         if op in COLUMNS:
             return columns[range(len(columns)).index(arg)]
-        if op != "sum" and not FUNCTIONS[op].shape:
+        if op != "sum" and not OPERATORS[op].shape:
             raise ValueError(f"unknown function {op!r}")
         return Atom(op, from_plain(arg, columns))
 

@@ -13,9 +13,9 @@ from cocgp.devices.island import Evaluator, Island
 from cocgp.errors import InputError
 from cocgp.formula.expression import Expression, number
 from cocgp.formula.symbolic import size as printed_size
-from cocgp.functions import CORE_FUNCTIONS, checked_functions
 from cocgp.model import Formula, Scale
 from cocgp.numerics.clock import Clock
+from cocgp.operators import CORE_FUNCTIONS, checked_functions
 from cocgp.search.data import Data
 from cocgp.search.method import Method, draw_seed
 from cocgp.search.predictors import PAPER_ROWS, Predictors, Trainers

@@ -3,7 +3,7 @@
 import math
 
 from cocgp.errors import DeviceError, InputError
-from cocgp.functions import checked_functions
+from cocgp.operators import checked_functions
 from cocgp.problems import PROBLEMS
 from cocgp.search import fit
 from cocgp.settings import Settings

@@ -7,7 +7,7 @@ from cocgp.cgp.evolve import lane_seed
 from cocgp.cgp.genome import Grid, Program
 from cocgp.devices import Epoch, Loss, Rules, Target, open_device
 from cocgp.errors import InputError
-from cocgp.functions import FUNCTIONS
+from cocgp.operators import OPERATORS
 
 NUMPY = {
     "add": np.add,
@@ -28,7 +28,7 @@ def loaded(name, rules, columns, target, lanes=1, jobs=1):
     return device
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", OPERATORS)
 @pytest.mark.parametrize("rows", [1, 17, 700])
 def test_each_function_scores_as_in_numpy(name, rows):
     rng = np.random.default_rng(rows)
@@ -39,7 +39,7 @@ def test_each_function_scores_as_in_numpy(name, rows):
     columns[:, ::5] = 0 if name in ("div", "log") else 1
     device = loaded("cpu", Rules(Grid(2, columns=1, functions=(name,))), columns, Target(y))
     with np.errstate(all="ignore"):
-        output = (NUMPY.get(name) or getattr(np, name))(*columns[: FUNCTIONS[name].arity])
+        output = (NUMPY.get(name) or getattr(np, name))(*columns[: OPERATORS[name].arity])
     [score] = device.score([Program(np.array([0, 0, 1, 2], np.int16))])
     assert score == pytest.approx(np.abs(output - y).sum(), rel=1e-5)
 

@@ -6,8 +6,8 @@ import pytest
 
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression, call, column, number
-from cocgp.functions import FUNCTIONS
 from cocgp.model import Formula, Model, Scale
+from cocgp.operators import OPERATORS
 
 STRICT_C = ["-std=c99", "-O1", "-pedantic", "-Wall", "-Wextra", "-Werror", "-ffp-contract=off"]
 
@@ -65,9 +65,9 @@ def random_program():
         rng = np.random.default_rng(seed)
         nodes = [number(rng.normal()), column(0), column(1), column(2)]
         for op in rng.permutation(ops).tolist():
-            arity = FUNCTIONS[op].arity if op in FUNCTIONS else 1 + (op == "unless_zero")
+            arity = OPERATORS[op].arity if op in OPERATORS else 1 + (op == "unless_zero")
             args = tuple(nodes[place] for place in rng.integers(len(nodes), size=arity))
-            nodes.append(Expression(op, args, 0.0 if op in FUNCTIONS else 1.5))
+            nodes.append(Expression(op, args, 0.0 if op in OPERATORS else 1.5))
         read = {arg for node in nodes for arg in node.args}
         return call("add", nodes[1], *(node for node in nodes[4:] if node not in read))
 

@@ -12,8 +12,8 @@ from cocgp.errors import InputError
 from cocgp.export import component, export, render
 from cocgp.export.fixed_point import deploy
 from cocgp.formula.expression import call, column, number
-from cocgp.functions import CORE_FUNCTIONS
 from cocgp.model import Scale
+from cocgp.operators import CORE_FUNCTIONS
 from cocgp_hdl.number import Format
 from cocgp_hdl.opcodes import Opcode
 from cocgp_sim import verilator

@@ -7,7 +7,7 @@ import sympy
 from cocgp.export import export
 from cocgp.export.text import identifiers
 from cocgp.formula.expression import Expression, call, column, number
-from cocgp.functions import FUNCTIONS
+from cocgp.operators import DEFAULT_FUNCTIONS
 
 A, B, C = map(column, range(3))
 EDGES = np.array([[x, y, 1.0] for x in (-1, 0, 2**-16) for y in (-1, 0, 2**-16)])
@@ -38,7 +38,9 @@ def weighted_sum(count):
 def test_code_agrees_with_predict_on_random_programs(
     seed, make_model, random_program, assert_code_predicts
 ):
-    ops = [op for op in FUNCTIONS if seed % 2 or op not in ("sqrt", "pow")]  # these often give NaN
+    ops = [
+        op for op in DEFAULT_FUNCTIONS if seed % 2 or op not in ("sqrt", "pow")
+    ]  # these often give NaN
     model = make_model(random_program(seed, [*ops, "clip", "unless_zero", "sub", "div"]))
     assert_code_predicts(model, np.vstack([model.sample, EDGES]))
 

@@ -81,7 +81,7 @@ def test_an_early_end_keeps_the_best_so_far(preset, failure):
         ({"time": 0}, "time must be"),
         ({"generations": 1.5}, "whole number"),
         ({"preset": "best"}, "one of"),
-        ({"functions": ("add", "erf")}, "unknown function 'erf'"),
+        ({"functions": ("add", "zeta")}, "unknown function 'zeta'"),
         ({"functions": ("add", "sqrt"), "device": "model"}, "lacks the function sqrt"),
         ({"loss": "hits", "preset": "paper"}, "needs a tolerance"),
         ({"format": "Q8.8"}, "floating point"),

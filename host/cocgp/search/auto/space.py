@@ -17,8 +17,8 @@ from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
 from cocgp.formula.printed import node_count, to_expression
 from cocgp.formula.terms import Atom, Sum
-from cocgp.functions import checked_functions
 from cocgp.model import Scale
+from cocgp.operators import DEFAULT_FUNCTIONS, checked_functions
 from cocgp.search.auto.front import Entry, Sieve
 from cocgp.search.auto.grafts import WRITABLE
 from cocgp.search.auto.vocabulary import Vocabulary
@@ -48,7 +48,7 @@ class Space:
     def __init__(self, data: Data, limits: Limits) -> None:
         self.settings, self._loss, self.format = data.settings, data.loss, limits.format
         chosen = data.settings.functions
-        self.functions = checked_functions(chosen or WRITABLE.intersection(limits.functions))
+        self.functions = checked_functions(chosen or {*DEFAULT_FUNCTIONS} & {*limits.functions})
         if others := [name for name in self.functions if name not in WRITABLE]:
             raise InputError(f"{others[0]} has no shape, so only paper and standard can use it")
         self.vocabulary = Vocabulary(self.functions if chosen else (*self.functions, "pow"))

@@ -8,8 +8,6 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from cocgp import functions
-from cocgp.numerics import kernels
 from cocgp.numerics.simd import (
     SINGLES,
     inlined,
@@ -21,12 +19,14 @@ from cocgp.numerics.simd import (
     total,
     where,
 )
+from cocgp.operators.kernels import KERNELS
+from cocgp.operators.table import OPERATORS, Operator
 
 Singles = NDArray[np.float32]
 
 
-def _on_rows(function: functions.Function) -> Callable[..., None]:
-    value: Any = numba.njit(inline="always")(kernels.KERNELS[function.name].value)
+def _on_rows(function: Operator) -> Callable[..., None]:
+    value: Any = numba.njit(inline="always")(KERNELS[function.name].value)
 
     def unary(memory: Singles, a: int, b: int, out: int, count: int) -> None:
         for i in range(0, count, SINGLES):
@@ -40,7 +40,7 @@ def _on_rows(function: functions.Function) -> Callable[..., None]:
 
 
 # Computes a function on `count` rows at offsets into `memory`, and on their padding.
-apply = switch({function.opcode: _on_rows(function) for function in functions.FUNCTIONS.values()})
+apply = switch({function.opcode: _on_rows(function) for function in OPERATORS.values()})
 
 
 @inlined

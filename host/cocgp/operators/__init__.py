@@ -1,0 +1,19 @@
+"""The functions that programs and formulas may use, each one a value."""
+
+from cocgp.operators.table import (
+    CORE_FUNCTIONS,
+    DEFAULT_FUNCTIONS,
+    OPERATORS,
+    Operator,
+    Shape,
+    checked_functions,
+)
+
+__all__ = [
+    "CORE_FUNCTIONS",
+    "DEFAULT_FUNCTIONS",
+    "OPERATORS",
+    "Operator",
+    "Shape",
+    "checked_functions",
+]

@@ -1,0 +1,121 @@
+"""The built-in operators. Their kernels are in `kernels.py`, so that predicting needs no Numba."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from cocgp.arrays import Floats
+from cocgp.errors import InputError
+from cocgp_hdl.opcodes import Opcode
+
+MAX_MULTIPLIED_POWER = 8
+
+
+class Shape(Enum):
+    """How to bound a function of one argument on an interval."""
+
+    MONOTONIC = auto()
+    EVEN = auto()  # and monotonic in |x|
+    WAVE = auto()  # sin and cos
+    BRANCHED = auto()  # tan: rising between poles that lie π apart
+
+
+@dataclass(frozen=True)
+class Operator:
+    name: str
+    arity: int
+    evaluate: Callable[..., Any]  # on NumPy arrays; it takes `out`, as a ufunc does
+    shape: Shape | None = None  # None: `auto` writes it as a sum, product or power, or not at all
+    nats: float = 3.0  # how surprising it is in a formula: minus the log of its prior probability
+    spellings: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    @property
+    def opcode(self) -> int:
+        return list(OPERATORS).index(self.name)
+
+    def spelling(self, language: str) -> str:
+        """A call in `c` or `python`, with {0} and {1} standing for the arguments."""
+        arguments = ", ".join(f"{{{place}}}" for place in range(self.arity))
+        prefix = "np." if language == "python" else ""
+        return self.spellings.get(language, f"{prefix}{self.name}({arguments})")
+
+
+def _power(base: Any, exponent: Any, out: Floats | None = None) -> Any:
+    if np.ndim(exponent) or exponent * 2 % 1 or not 0 < abs(exponent) <= MAX_MULTIPLIED_POWER:
+        return np.power(base, exponent, out=out)
+    whole, half = divmod(abs(exponent), 1)
+    product = reduce(np.multiply, [base] * int(whole) + ([np.sqrt(base)] if half else []))
+    return product if exponent > 0 else np.divide(1, product, out=out)
+
+
+def _erf(x: Any, out: Floats | None = None) -> Any:
+    from scipy.special import erf
+
+    return erf(x, out=out)
+
+
+def _sigmoid(x: Any, out: Floats | None = None) -> Any:
+    return np.divide(1, 1 + np.exp(-x), out=out)
+
+
+def _step(x: Any, out: Floats | None = None) -> Any:
+    return np.heaviside(x, 0.0, out=out)
+
+
+def _spelt(c: str, python: str) -> dict[str, str]:
+    return {"c": c, "python": python}
+
+
+_MONOTONIC = Shape.MONOTONIC
+_USUAL = [  # the core's functions come first, in the order of their opcodes
+    Operator("add", 2, np.add),
+    Operator("sub", 2, np.subtract),
+    Operator("mul", 2, np.multiply),
+    Operator("div", 2, np.divide),
+    Operator("sin", 1, np.sin, Shape.WAVE),
+    Operator("cos", 1, np.cos, Shape.WAVE),
+    Operator("exp", 1, np.exp, _MONOTONIC, nats=1.5),
+    Operator("log", 1, np.log, _MONOTONIC, nats=2.5),
+    Operator("sqrt", 1, np.sqrt),
+    Operator("square", 1, np.square, spellings={"c": "pow({0}, 2.0)"}),
+    Operator("abs", 1, np.abs, Shape.EVEN, spellings={"c": "fabs({0})"}),
+    Operator("tanh", 1, np.tanh, _MONOTONIC, nats=4.0),
+    Operator("pow", 2, _power, spellings={"python": "np.power({0}, {1})"}),
+]
+_ON_REQUEST = [  # whoever asks for one expects it, so it is no surprise
+    Operator("tan", 1, np.tan, Shape.BRANCHED, 1.5),
+    Operator("atan", 1, np.arctan, _MONOTONIC, 1.5, {"python": "np.arctan({0})"}),
+    Operator("asin", 1, np.arcsin, _MONOTONIC, 1.5, {"python": "np.arcsin({0})"}),
+    Operator("erf", 1, _erf, _MONOTONIC, 1.5, {"python": "np.vectorize(math.erf)({0})"}),
+    Operator(
+        "sigmoid",
+        1,
+        _sigmoid,
+        _MONOTONIC,
+        1.5,
+        _spelt("(1 / (1 + exp(-({0}))))", "(1 / (1 + np.exp(-({0}))))"),
+    ),
+    Operator(
+        "step", 1, _step, _MONOTONIC, 1.5, _spelt("({0} > 0 ? 1.0 : 0.0)", "np.heaviside({0}, 0)")
+    ),
+    Operator("min", 2, np.minimum, None, 1.5, _spelt("fmin({0}, {1})", "np.minimum({0}, {1})")),
+    Operator("max", 2, np.maximum, None, 1.5, _spelt("fmax({0}, {1})", "np.maximum({0}, {1})")),
+]
+
+OPERATORS = {operator.name: operator for operator in (*_USUAL, *_ON_REQUEST)}
+DEFAULT_FUNCTIONS = tuple(operator.name for operator in _USUAL)
+CORE_FUNCTIONS = tuple(opcode.name.lower() for opcode in Opcode)
+
+
+def checked_functions(names: Iterable[str]) -> tuple[str, ...]:
+    """The named functions once each, in the table's order."""
+    wanted = set(names)
+    if unknown := sorted(wanted - set(OPERATORS)):
+        raise InputError(f"unknown function {unknown[0]!r}; choose from {', '.join(OPERATORS)}")
+    if not wanted:
+        raise InputError(f"no functions given; choose from {', '.join(OPERATORS)}")
+    return tuple(name for name in OPERATORS if name in wanted)

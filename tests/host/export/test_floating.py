@@ -38,9 +38,8 @@ def weighted_sum(count):
 def test_code_agrees_with_predict_on_random_programs(
     seed, make_model, random_program, assert_code_predicts
 ):
-    ops = [
-        op for op in DEFAULT_FUNCTIONS if seed % 2 or op not in ("sqrt", "pow")
-    ]  # these often give NaN
+    # sqrt and pow often give NaN.
+    ops = [op for op in DEFAULT_FUNCTIONS if seed % 2 or op not in ("sqrt", "pow")]
     model = make_model(random_program(seed, [*ops, "clip", "unless_zero", "sub", "div"]))
     assert_code_predicts(model, np.vstack([model.sample, EDGES]))
 

@@ -10,7 +10,7 @@ import time
 import distributed
 import psutil
 
-from cocgp.workers.cluster import spread
+from cocgp.parallel import unordered
 
 STUDY = "reproduce eacp --problems exponentiation --methods mgg --generations 20000 --json --quiet"
 
@@ -46,7 +46,7 @@ def dask_overhead(tasks: int) -> None:
             return [sum(sum(each.cpu_times()[:2]) for each in part) for part in parts.values()]
 
         before = used()
-        assert sum(spread(abs, [1] * tasks, cluster.scheduler_address)) == tasks
+        assert sum(unordered(abs, [1] * tasks, 1, cluster.scheduler_address)) == tasks
         for name, start, end in zip(parts, before, used(), strict=True):
             print(f"{name}: {(end - start) / tasks * 1000:.2f} ms of CPU a task")
 

@@ -19,10 +19,10 @@ from cocgp import interruption
 from cocgp.arrays import Floats
 from cocgp.formula.evaluate import evaluate
 from cocgp.model import Model
+from cocgp.parallel import usable_cores
 from cocgp.search import fit
 from cocgp.search.result import Result
 from cocgp.settings import Settings
-from cocgp.workers import usable_cores
 
 if TYPE_CHECKING:
     import sympy

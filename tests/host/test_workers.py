@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 import pytest
 
-from cocgp import Settings, fit, workers
+from cocgp import Settings, fit, parallel
 from cocgp.workers import local
 from cocgp.workers.local import Cores
 
@@ -17,7 +17,7 @@ from cocgp.workers.local import Cores
 @pytest.fixture(autouse=True)
 def two_cores(monkeypatch):
     """Each test starts a helper of its own, however many cores the machine has."""
-    monkeypatch.setattr(workers, "usable_cores", lambda: 2)
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 2)
     monkeypatch.setattr(local, "_idle", defaultdict(deque))
     yield
     for helper in local._idle[os.getpid()]:

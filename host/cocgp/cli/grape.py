@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Outcome:
     from cocgp import grape
-    from cocgp.workers import usable_cores
+    from cocgp.parallel import usable_cores
 
     given = {name: value for name in SETTINGS if (value := getattr(args, name)) is not None}
     given.setdefault("jobs", min(usable_cores(), 8))

@@ -41,10 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Outcome:
+    from cocgp.parallel import usable_cores
     from cocgp.study.folder import Folder
     from cocgp.study.plan import read_study
     from cocgp.study.runner import complete
-    from cocgp.workers import usable_cores
 
     study = _adjusted(read_study(args.study), args)
     runs = study.plan()

@@ -22,7 +22,7 @@ from cocgp.devices.base import (
 from cocgp.devices.island import Evaluator, Island
 from cocgp.errors import InputError
 from cocgp.operators import OPERATORS
-from cocgp.workers import spare_cores
+from cocgp.parallel import spare_cores
 from cocgp_hdl.config import CoreConfig
 
 

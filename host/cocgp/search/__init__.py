@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cocgp import interruption
+from cocgp import interruption, parallel
 from cocgp.arrays import Floats
 from cocgp.errors import InputError
 from cocgp.problems import PROBLEMS
@@ -58,7 +58,7 @@ def fit(
         from cocgp.search.loop import Loop
 
         preset = _preset(settings, workers if roves else None)
-        opened = stack.enter_context(device or _open(settings, None if roves else workers))
+        opened = stack.enter_context(device or _open(settings, remote=not roves))
         clock = Clock(settings.seconds)
         data = Data.checked(X, y, weights, settings)
         features = [f"x{i}" for i in range(data.X.shape[1])] if features is None else [*features]
@@ -103,22 +103,27 @@ def _workers(settings: Settings, roves: bool) -> Workers | None:
             "the cpu device works in floating point; use the model device for a format"
         )
     warm_up = partial(_warm_up, settings.preset, settings.device, settings.format)
-    if not settings.scheduler:
-        return Cores(settings.jobs, warm_up) if roves else None
-    if settings.device not in ("cpu", "model"):
+    if settings.scheduler and settings.device not in ("cpu", "model"):
         raise InputError(f"a scheduler runs the cpu and model devices, not {settings.device}")
+    if not roves:
+        return None
+    if not settings.scheduler:
+        return Cores(settings.jobs, warm_up)
     from cocgp.workers.cluster import Cluster
 
     return Cluster(settings.scheduler, _lanes(settings) or 1, warm_up)
 
 
-def _open(settings: Settings, workers: Workers | None) -> "Device":
+def _open(settings: Settings, remote: bool) -> "Device":
     from cocgp.devices import open_device
     from cocgp.devices.remote import Remote
 
     format = Format.parse(settings.format) if settings.format else None
     device = open_device(settings.device, _lanes(settings), format, settings.jobs)
-    return Remote(device, workers) if workers else device
+    if not (remote and settings.scheduler):
+        return device
+    warm_up = partial(_warm_up, settings.preset, settings.device, settings.format)
+    return Remote(device, parallel.executor(1, settings.scheduler, warm_up))
 
 
 def _warm_up(preset: str, device: str, format: str | None) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -54,17 +54,6 @@ def explaining_failures() -> Iterator[None]:
         cause = f"{type(error).__name__}: {error}".splitlines()[0]
         advice = "its scheduler must stay up, and every machine needs this version of cocgp"
         raise DeviceError(f"the Dask cluster failed ({cause[:200]}); {advice}") from None
-
-
-def spread(function: Callable[[Any], Any], tasks: Sequence[Any], address: str) -> Iterator[Any]:
-    """The function's results as they come. Dask gives a dead worker's tasks to the others."""
-    with connect(address) as client, explaining_failures():
-        # Wrapped, or Dask would search each task's tuples and lists for keys of its own.
-        futures = client.map(_call, [partial(function, task) for task in tasks], pure=False)
-        finished = distributed.as_completed(futures, loop=client.loop)
-        del futures  # so that the cluster forgets each result once it has been fetched
-        for future in finished:
-            yield future.result()
 
 
 class Cluster(Workers):
@@ -121,7 +110,3 @@ class Cluster(Workers):
                 self._sent.popitem(last=False)
         self._sent.move_to_end(key)
         return self._sent[key][1]
-
-
-def _call(work: Callable[[], Any]) -> Any:
-    return work()

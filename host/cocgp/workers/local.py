@@ -13,7 +13,8 @@ from functools import partial
 from multiprocessing.connection import wait
 from typing import Any
 
-from cocgp.workers import Task, Workers, spare_cores
+from cocgp.parallel import spare_cores
+from cocgp.workers import Task, Workers
 from cocgp.workers.helper import PATIENCE_SECONDS, Helper, Ticket
 
 BATCH = 2  # tasks in a message, which costs about a tenth of one task

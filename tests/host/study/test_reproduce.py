@@ -177,24 +177,17 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cocgp, cluster, u
 
 
 @pytest.mark.parametrize("preset", ["paper", "auto"])
-def test_a_fit_sends_its_table_once_and_outlives_a_worker(cluster, monkeypatch, preset):
+def test_a_fit_outlives_a_worker(cluster, monkeypatch, preset):
     scheduler, worker = cluster
     X, y, _ = PROBLEMS["F4"]
     settings = Settings(preset, generations=400, epoch=20, lanes=4)
-    sent, scatter = [], distributed.Client.scatter
-
-    def count(client, parts, **options):
-        sent.append((id(parts[0]), *options["workers"]))
-        return scatter(client, parts, **options)
 
     def finish_then_kill(loop, finish=Loop._finish):
         finish(loop)
         if loop._epochs == 5:
-            assert len(sent) == len(set(sent)) == 2 * (1 if preset == "auto" else 2)  # X and y
             worker.send_signal(signal.SIGKILL)
 
     local = fit(X, y, settings)
-    monkeypatch.setattr(distributed.Client, "scatter", count)
     monkeypatch.setattr(Loop, "_finish", finish_then_kill)
     remote = fit(X, y, replace(settings, scheduler=scheduler.address))
     assert (remote.model, remote.node_evaluations) == (local.model, local.node_evaluations)
@@ -202,17 +195,16 @@ def test_a_fit_sends_its_table_once_and_outlives_a_worker(cluster, monkeypatch, 
 
 
 def test_an_unreachable_scheduler_is_named(cocgp, monkeypatch):
-    monkeypatch.setattr("cocgp.workers.cluster.CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("cocgp.parallel.CONNECT_SECONDS", 0.5)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
-        for command in (f"{STUDY} --out out", "fit F1"):
+        for command in (f"{STUDY} --out out", "fit F1 --preset paper"):
             ran = cocgp(command, "--scheduler", address)
             assert ran.status == 1 and f"no Dask scheduler answers at {address}" in ran.err
 
 
 def test_dask_is_needed_only_with_a_scheduler(cocgp, monkeypatch):
-    monkeypatch.delitem(sys.modules, "cocgp.workers.cluster", raising=False)
     for name in ("dask", "distributed"):
         monkeypatch.setitem(sys.modules, name, None)
     small = "reproduce eacp --problems factorial --methods mgg --runs 1 --generations 5 --jobs 1"

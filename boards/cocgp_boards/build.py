@@ -14,7 +14,7 @@ from cocgp_boards.stamped import LANE, StampedCore
 from cocgp_boards.toolchain import Progress
 from cocgp_boards.top import Chip
 from cocgp_hdl.config import CoreConfig
-from cocgp_hdl.errors import DeviceError
+from cocgp_hdl.errors import ToolError
 
 log = logging.getLogger(__name__)
 
@@ -112,16 +112,16 @@ def plan_build(board: Board, config: CoreConfig, seed: int) -> Any:
 def closing_clock(report: dict[str, Any], timing_log: str) -> float:
     """The core's highest clock, from nextpnr. Refuses faults that no slower core clock mends."""
     if "Hold/min time violation" in timing_log:
-        raise DeviceError("the routed design misses hold time; try another --seed")
+        raise ToolError("the routed design misses hold time; try another --seed")
     core = []
     for name, clock in report["fmax"].items():
         if math.isclose(clock["constraint"], AIM_MHZ, rel_tol=0.01):
             core.append(clock["achieved"])
         elif clock["achieved"] < clock["constraint"]:
-            raise DeviceError(
+            raise ToolError(
                 f"the clock {name} reaches {clock['achieved']:.1f} MHz, "
                 f"not {clock['constraint']:.1f}; try another --seed"
             )
     if not core:
-        raise DeviceError("nextpnr reported no timing for the core's clock")
+        raise ToolError("nextpnr reported no timing for the core's clock")
     return min(core)

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from cocgp_boards.stamped import LANE
-from cocgp_hdl.errors import InputError
+from cocgp_hdl.errors import ConfigError
 
 RAM, MULTIPLIER = "DP16KD", "MULT18X18D"
 SITE_PREFIXES = {RAM: "EBR", MULTIPLIER: "MULT18_"}
@@ -90,7 +90,7 @@ def _separate_lanes(netlist: Netlist, top: str) -> list[dict[str, Any]]:
 
 def _assign(kind: str, wishes: list[Wish], places: list[Site]) -> None:
     if len(wishes) > len(places):
-        raise InputError(
+        raise ConfigError(
             f"this core needs {len(wishes)} {NOUNS[kind]}, and the chip has {len(places)}; "
             "use fewer --lanes"
         )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from amaranth import Instance, Signal, Value
 
-from cocgp_hdl.errors import DeviceError
+from cocgp_hdl.errors import ToolError
 
 VCO_MHZ = (400, 800)
 LOWEST_DETECTOR_MHZ = 10  # below this the lock output doesn't work
@@ -36,7 +36,7 @@ def fastest(oscillator_mhz: float, limit_mhz: float) -> Dividers:
         if LOWEST_MHZ <= (mhz := detector * feedback / output) <= limit_mhz
     ]
     if not settings or detector < LOWEST_DETECTOR_MHZ:
-        raise DeviceError(
+        raise ToolError(
             f"the PLL can't make a clock of {LOWEST_MHZ} to {limit_mhz:g} MHz "
             f"from {oscillator_mhz:g} MHz"
         )
@@ -84,5 +84,5 @@ def retune(routed: str, dividers: Dividers) -> str:
         word = f"word: {name} "
         routed, count = re.subn(rf"{word}[01]+", f"{word}{divider - 1:0{DIVIDER_BITS}b}", routed)
         if count != 1:
-            raise DeviceError(f"the routed design has {count} settings of {name}, not one")
+            raise ToolError(f"the routed design has {count} settings of {name}, not one")
     return routed

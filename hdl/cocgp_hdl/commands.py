@@ -15,6 +15,7 @@ VERSION = 1  # raise it with any change to what the core computes
 
 SEED_BITS = 32
 MUTATIONS_BITS = 7
+BEST_CORRELATION = 8  # a correlation's score is this plus a log, and never below zero
 LOG_DEPTH = 1024  # mutations that a lane remembers
 MAX_GENERATION_MUTATIONS = 1000  # a generation's must all fit, with a little to spare
 

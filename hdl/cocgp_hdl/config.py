@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from cocgp_hdl.errors import InputError
+from cocgp_hdl.errors import ConfigError
 from cocgp_hdl.number import Format
 
 MAX_LANES = 64
@@ -34,10 +34,10 @@ class CoreConfig:
     def check(self) -> None:
         """Refuses a configuration that the gateware can't be generated for."""
         if not 1 <= self.lanes <= MAX_LANES:
-            raise InputError(f"a core has 1 to {MAX_LANES} lanes, not {self.lanes}")
+            raise ConfigError(f"a core has 1 to {MAX_LANES} lanes, not {self.lanes}")
         for name, (least, most) in SIZE_RANGES.items():
             size = getattr(self, name)
             if not least <= size <= most or size.bit_count() != 1:
-                raise InputError(
+                raise ConfigError(
                     f"a core's {name} is a power of two from {least} to {most}, not {size}"
                 )

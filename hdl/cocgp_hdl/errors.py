@@ -1,13 +1,9 @@
-"""Errors that all four packages raise. Each message is one line that names the cause."""
+"""What the gateware, board and simulator packages raise. Each message is one line."""
 
 
-class CocgpError(Exception):
-    """A failure that the user can act on; the command line prints it without a traceback."""
+class ConfigError(ValueError):
+    """A format or a size that no core can be generated for, or that the chip can't hold."""
 
 
-class InputError(CocgpError, ValueError):
-    """A file, table or setting that can't be used."""
-
-
-class DeviceError(CocgpError):
-    """A device, link or tool that is missing or doesn't answer as it should."""
+class ToolError(Exception):
+    """A simulator, synthesis tool or loader that is missing or has failed."""

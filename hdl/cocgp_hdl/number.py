@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cocgp_hdl.errors import InputError
+from cocgp_hdl.errors import ConfigError
 
 MIN_INTEGER_BITS = 4
 MAX_INTEGER_BITS = 24
@@ -28,7 +28,7 @@ class Format:
             and MIN_FRACTION_BITS <= self.fraction <= MAX_FRACTION_BITS
             and self.width <= MAX_WIDTH
         ):
-            raise InputError(
+            raise ConfigError(
                 f"format {self} is not supported: it needs {MIN_INTEGER_BITS} to "
                 f"{MAX_INTEGER_BITS} integer bits, {MIN_FRACTION_BITS} to {MAX_FRACTION_BITS} "
                 f"fraction bits and at most {MAX_WIDTH} in all"
@@ -38,7 +38,7 @@ class Format:
     def parse(cls, text: str) -> "Format":
         match = re.fullmatch(r"[Qq](\d{1,3})\.(\d{1,3})", text.strip())
         if not match:
-            raise InputError(f"{text!r} is not a number format; write it like Q16.16")
+            raise ConfigError(f"{text!r} is not a number format; write it like Q16.16")
         return cls(int(match[1]), int(match[2]))
 
     def __str__(self) -> str:

@@ -4,12 +4,12 @@ import logging
 import subprocess
 import sys
 
-from cocgp_hdl.errors import CocgpError
+from cocgp_hdl.errors import ToolError
 from cocgp_sim import verilator
 
 logging.basicConfig(level=logging.INFO, format="%(message)s")
 try:
     tool = verilator.find()
-except CocgpError as error:
+except ToolError as error:
     sys.exit(f"cocgp: {error}")
 sys.exit(subprocess.call([tool.program, *sys.argv[1:]], env=tool.environment()))

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from cocgp_hdl.errors import DeviceError
+from cocgp_hdl.errors import ToolError
 
 
 def cached(kind: str, content: Iterable[object], build: Callable[[Path], object]) -> Path:
@@ -27,5 +27,5 @@ def cached(kind: str, content: Iterable[object], build: Callable[[Path], object]
                 build(folder)
                 complete.touch()
     except OSError as error:
-        raise DeviceError(f"can't build {folder}: {error}") from error
+        raise ToolError(f"can't build {folder}: {error}") from error
     return folder

@@ -8,7 +8,7 @@ from pathlib import Path
 from cocgp_boards import DEFAULT_BOARD
 from cocgp_boards.board import BITS_PER_BYTE, RECEIVE_DEPTH
 from cocgp_hdl.config import CoreConfig
-from cocgp_hdl.errors import DeviceError
+from cocgp_hdl.errors import ToolError
 from cocgp_sim.library import core_library
 
 DEFAULT_CLOCK_HZ = DEFAULT_BOARD.clock_mhz * 1e6
@@ -72,7 +72,7 @@ class SimulatedPipe:
 
     def _open_link(self) -> int:
         if not self._release.alive:
-            raise DeviceError("the simulated core is closed")
+            raise ToolError("the simulated core is closed")
         return self._link
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cocgp_boards.extra import require
-from cocgp_hdl.errors import DeviceError
+from cocgp_hdl.errors import ToolError
 from cocgp_sim.cache import cached
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ class Verilator:
                 command, cwd=folder, env=self.environment(), stdout=output, stderr=output
             )
         if status:
-            raise DeviceError(f"the simulator failed to build; see {log_file}")
+            raise ToolError(f"the simulator failed to build; see {log_file}")
 
     def runtime(self, *parts: str) -> list[str]:
         """Object files of Verilator's library, which take longer to compile than most designs."""
@@ -99,7 +99,7 @@ def _install(prefix: Path, problem: str) -> None:
             version = thread.submit(asyncio.run, fetch()).result()
     except Exception as error:  # rattler's errors share no base class
         cause = str(error).partition("\n")[0]
-        raise DeviceError(
+        raise ToolError(
             f"can't install Verilator from {CHANNEL} ({cause}); put {OLDEST} or newer on PATH"
         ) from error
     (prefix / "version").write_text(version)

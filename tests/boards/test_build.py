@@ -12,7 +12,7 @@ from cocgp.devices.software import Model
 from cocgp_boards import BOARDS, floorplan, pll, toolchain
 from cocgp_boards.build import AIM_MHZ, closing_clock, plan_build
 from cocgp_boards.stamped import LANE
-from cocgp_hdl.errors import DeviceError, InputError
+from cocgp_hdl.errors import ConfigError, ToolError
 from cocgp_sim.library import build_library
 from cocgp_sim.pipe import SimulatedPipe
 
@@ -96,7 +96,7 @@ def test_a_full_chips_lanes_each_keep_to_a_patch():
 
 
 def test_too_many_lanes_are_refused():
-    with pytest.raises(InputError, match="needs 219 block RAMs, and the chip has 208"):
+    with pytest.raises(ConfigError, match="needs 219 block RAMs, and the chip has 208"):
         floorplan.pin(netlist_of(19), "top", "LFE5U-85F")
 
 
@@ -113,17 +113,17 @@ def test_the_pll_stays_within_the_data_sheet_and_just_under_the_limit(oscillator
 def test_timing_that_no_slower_core_clock_mends_is_refused():
     core = {"constraint": AIM_MHZ, "achieved": 117.0}
     assert closing_clock({"fmax": {"core": core}}, "") == 117
-    with pytest.raises(DeviceError, match=r"link reaches 99\.0"):
+    with pytest.raises(ToolError, match=r"link reaches 99\.0"):
         closing_clock({"fmax": {"core": core, "link": {"constraint": 100, "achieved": 99}}}, "")
-    with pytest.raises(DeviceError, match="hold time"):
+    with pytest.raises(ToolError, match="hold time"):
         closing_clock({"fmax": {"core": core}}, "Warning: Hold/min time violation for clock")
-    with pytest.raises(DeviceError, match="no timing"):
+    with pytest.raises(ToolError, match="no timing"):
         closing_clock({"fmax": {}}, "")
 
 
 def test_the_loaders_absence_and_failure_are_explained(loader, tmp_path, capsys):
     loader.write_text("#!/bin/sh\necho unable to open ftdi device\nexit 1\n")
-    with pytest.raises(DeviceError, match=r"unable to open ftdi device.*plugged in"):
+    with pytest.raises(ToolError, match=r"unable to open ftdi device.*plugged in"):
         toolchain.program(BOARDS["ulx3s-85f"], tmp_path / "cocgp.bit")
     loader.unlink()
     assert main(["build", "--program"]) == 1

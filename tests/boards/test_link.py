@@ -11,13 +11,13 @@ from cocgp.cli import main
 from cocgp.devices import link, open_device, selftest, serial_port
 from cocgp.devices.core import Core
 from cocgp.devices.software import Model
+from cocgp.errors import DeviceError
 from cocgp.problems import PROBLEMS
 from cocgp.search import fit
 from cocgp.settings import Settings
 from cocgp_boards import BOARDS, DEFAULT_BOARD
 from cocgp_hdl import frames
 from cocgp_hdl.config import CoreConfig
-from cocgp_hdl.errors import DeviceError
 
 F2 = PROBLEMS["F2"]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from cocgp_hdl.errors import InputError
+from cocgp_hdl.errors import ConfigError
 from cocgp_hdl.number import Format
 
 
@@ -13,5 +13,5 @@ def test_words_are_the_nearest_and_saturate():
 
 @pytest.mark.parametrize("text", ["16.16", "Q16", "Q3.8", "Q8.3", "Q25.4", "Q4.25", "Q20.20", ""])
 def test_other_formats_are_refused(text):
-    with pytest.raises(InputError, match="format"):
+    with pytest.raises(ConfigError, match="format"):
         Format.parse(text)

@@ -11,7 +11,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from cocgp_boards import extra
-from cocgp_hdl.errors import DeviceError
+from cocgp_hdl.errors import ToolError
 from cocgp_sim import verilator
 from cocgp_sim.bench import run_bench
 from cocgp_sim.cache import cached
@@ -68,7 +68,7 @@ def test_two_pipes_are_independent_and_a_closed_one_refuses(library):
     first.close()
     first.close()
     assert second.read(2, timeout=1e-4) == b"y"
-    with pytest.raises(DeviceError, match="closed"):
+    with pytest.raises(ToolError, match="closed"):
         first.read(1, timeout=0)
 
 
@@ -128,7 +128,7 @@ def test_a_new_verilator_on_path_is_used(put_on_path):
 def test_an_old_verilator_and_no_extra_are_both_named(put_on_path, empty_cache, monkeypatch):
     put_on_path("5.006")
     monkeypatch.setattr(extra, "find_spec", lambda module: None)
-    with pytest.raises(DeviceError, match=r"not Verilator 5\.036 or newer.*cocgp\[fpga\]"):
+    with pytest.raises(ToolError, match=r"not Verilator 5\.036 or newer.*cocgp\[fpga\]"):
         verilator.find()
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
 from cocgp.cgp import floating
+from cocgp.cgp.correlation import correlation
 from cocgp.numerics import fixed
 from cocgp.numerics.jit import kernel
 from cocgp.numerics.simd import BYTES, SINGLES
@@ -100,6 +101,10 @@ def _loss(rows: Any, output: Any) -> Any:
         return floating.absolute_error(output, rows.target, rows.weight)
 
     def in_words(rows: Rows, output: Any) -> float:
+        if rows.loss == PROJECTED:
+            return float(
+                correlation(rows.arithmetic, output[: rows.size], rows.target, rows.weight)
+            )
         summed, tolerance = 0, int(rows.tolerance)
         for i in range(rows.size):
             error = abs(output[i] - rows.target[i])

@@ -19,7 +19,7 @@ from importlib import import_module
 from typing import Any, NamedTuple, NoReturn
 
 from cocgp import interruption
-from cocgp.errors import CocgpError, InputError
+from cocgp.errors import CocgpError, InputError, as_host_errors
 
 COMMANDS: tuple[str, ...] = ("fit", "predict", "export", "grape", "reproduce", "build", "selftest")
 INTERRUPTED = 130
@@ -80,7 +80,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(args: argparse.Namespace) -> int:
     with _messages(logging.WARNING if args.quiet else logging.INFO):
-        with interruption.deferred(args.patience):
+        with interruption.deferred(args.patience), as_host_errors():
             outcome = args.run(args)
     if text := _json(outcome.data) if args.json else outcome.text:
         print(text)

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from cocgp.cli import Outcome
 from cocgp.errors import InputError
-from cocgp_hdl.number import Format
 
 TIMED_SECONDS = 1.0
 
@@ -30,7 +29,7 @@ def run(args: argparse.Namespace) -> Outcome:
     from cocgp.devices.core import Core
     from cocgp.devices.software import Model
 
-    with open_device(args.device, args.lanes, args.format and Format.parse(args.format)) as core:
+    with open_device(args.device, args.lanes, args.format) as core:
         assert isinstance(core, Core)
         with Model(replace(core.config, lanes=core.lanes)) as model:
             checked = selftest.check(core, model, args.epochs, args.seed)

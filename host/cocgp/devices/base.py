@@ -13,6 +13,7 @@ from cocgp.arrays import Floats, Indices
 from cocgp.cgp.genome import Grid, Program
 from cocgp.errors import InputError
 from cocgp.operators import CORE_FUNCTIONS
+from cocgp_hdl.commands import BEST_CORRELATION
 from cocgp_hdl.config import CoreConfig
 from cocgp_hdl.number import Format
 
@@ -43,12 +44,23 @@ class Rules:
     max_active: int | None = None  # offspring with more active nodes are discarded unevaluated
     goal: float | None = None  # a generation that ends on this score or better ends the epoch
 
+    def zero(self, format: Format | None) -> int:
+        """What a core adds to these scores, so that none is negative."""
+        return BEST_CORRELATION if format and self.loss == Loss.PROJECTED else 0
+
+    def raw_goal(self, format: Format | None) -> float:
+        """The goal in the units that an arithmetic counts scores in."""
+        goal = -math.inf if self.goal is None else self.goal + self.zero(format)
+        return float(goal * (format.one if format else 1))
+
 
 class Target(NamedTuple):
     """What programs should compute at each loaded row.
 
     Under `Loss.PROJECTED`, a program's output is multiplied by `weight`, and `values` is regressed
-    on that product and on the rows of `basis`. The other losses read `values` alone.
+    on that product and on the rows of `basis`. A core and its model take the weight as the only
+    row of the basis, which makes the score a weighted correlation. The other losses read `values`
+    alone.
     """
 
     values: Floats
@@ -90,7 +102,7 @@ class Limits(NamedTuple):
     def of_core(cls, config: CoreConfig) -> "Limits":
         return cls(
             CORE_FUNCTIONS,
-            (Loss.HITS, Loss.ABSOLUTE),
+            tuple(Loss),
             config.format,
             config.nodes,
             config.inputs,

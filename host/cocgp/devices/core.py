@@ -17,6 +17,7 @@ from cocgp.devices.base import (
     Epoch,
     Lanes,
     Limits,
+    Loss,
     Report,
     Rules,
     Target,
@@ -71,6 +72,7 @@ class Core(Device):
         check_fits("lanes", lanes or 0, config.lanes)
         self.link.queue_bytes, self.link.reply_bytes = config.queue_bytes, config.reply_bytes
         self.config, self.lanes, self.limits = config, lanes or config.lanes, Limits.of_core(config)
+        self.limits = self.limits._replace(losses=(Loss.HITS, Loss.ABSOLUTE))
         self._encoding = Encoding(config)
         self._encode_rules = lru_cache(RULES_REMEMBERED)(self._encoding.rules)
         self._read_reports = b"".join(map(self._encoding.read_report, range(self.lanes)))

@@ -1,6 +1,5 @@
 """One island in software: what it holds, and its epochs and scores in either arithmetic."""
 
-import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cocgp.arrays import Floats, Indices
+from cocgp.cgp.correlation import unit_words
 from cocgp.cgp.evolve import Plan, Scratch, evolve, lane_seed, run, unbounded
 from cocgp.cgp.genome import Program
 from cocgp.cgp.rows import TILE, Rows, aligned_zeros, orthonormalise, padded
@@ -31,6 +31,7 @@ class Evaluator:
     def __init__(self, island: Island) -> None:
         self.island, self._format = island, island.format
         self._one = island.format.one if island.format else 1
+        self._zero = island.rules.zero(island.format)
         self._plan = _plan(island.rules, island.format)
         self._unbounded = unbounded.py_func(self._plan)
         self._scratch = Scratch.of(self._plan.nodes)
@@ -42,13 +43,12 @@ class Evaluator:
         score, *counts = evolve(
             self._rows, self._plan, genes, self._scratch, state, epoch.generations, epoch.work
         )
-        return Report(Program(genes.view(np.int16), parent.constants), score / self._one, *counts)
+        program = Program(genes.view(np.int16), parent.constants)
+        return Report(program, score / self._one - self._zero, *counts)
 
     def score(self, programs: Sequence[Program]) -> list[float]:
-        return [
-            run(self._rows, self._unbounded, self._load(program), self._scratch)[0] / self._one
-            for program in programs
-        ]
+        runs = (run(self._rows, self._unbounded, self._load(p), self._scratch) for p in programs)
+        return [score / self._one - self._zero for score, _ in runs]
 
     def outputs(self, program: Program) -> Floats:
         """What a program computes at each row of the subset, under an additive loss."""
@@ -67,21 +67,23 @@ class Evaluator:
         format, rules, columns, target, subset = island
         grid, size = rules.grid, len(subset)
         stride, dtype = padded(size, rules.loss), np.int64 if format else np.float32
-        basis = target.basis if rules.loss == Loss.PROJECTED else None
+        basis = target.basis if rules.loss == Loss.PROJECTED and not format else None
         leading = 2 + (0 if basis is None else len(basis))
         tiles = grid.constants + grid.nodes
         block = aligned_zeros((leading + grid.inputs + 1) * stride + tiles * TILE, dtype)
         table = block[: (leading + grid.inputs) * stride].reshape(-1, stride)
         table[leading:, :size] = _words(columns.take(subset, axis=1), format)
-        values = target.values[subset]
-        weight: ArrayLike = self._one
-        if rules.loss == Loss.PROJECTED:
+        if rules.loss != Loss.PROJECTED:
+            table[0, :size], table[1, :size] = _words(target.values[subset], format), self._one
+        elif format:
+            table[:2, :size] = np.array(unit_words(format, *target[:2], subset))[:, subset]
+        else:
             vectors = np.empty((leading - 1, size))
-            vectors[:-1], vectors[-1] = 0 if basis is None else basis.take(subset, axis=1), values
+            vectors[:-1] = 0 if basis is None else basis.take(subset, axis=1)
+            vectors[-1] = target.values[subset]
             orthonormalise(vectors)
-            table[2:leading, :size], values = vectors[:-1], vectors[-1]
-            weight = 1 if target.weight is None else target.weight[subset]
-        table[0, :size], table[1, :size] = _words(values, format), weight
+            table[2:leading, :size], table[0, :size] = vectors[:-1], vectors[-1]
+            table[1, :size] = 1 if target.weight is None else target.weight[subset]
         return Rows(
             block[leading * stride :],
             grid.inputs,
@@ -116,5 +118,5 @@ def _plan(rules: Rules, format: Format | None) -> Plan:
         rules.mutations,
         grid.nodes if rules.max_active is None else rules.max_active,
         float(_words(rules.node_cost, format)),
-        -math.inf if rules.goal is None else float(rules.goal * (format.one if format else 1)),
+        rules.raw_goal(format),
     )

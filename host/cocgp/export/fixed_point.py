@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from cocgp.arrays import Floats
-from cocgp.errors import InputError
+from cocgp.errors import InputError, as_host_errors
 from cocgp.formula.circuit import Circuit, lower
 from cocgp.model import Model
 from cocgp.numerics.fixed import Words
@@ -88,7 +88,8 @@ def deploy(
     model: Model, index: int, format: Format | str | None = None, max_error: float | None = None
 ) -> Deployment:
     if not isinstance(format, Format):
-        format = (model.format or Format()) if format is None else Format.parse(str(format))
+        with as_host_errors():
+            format = (model.format or Format()) if format is None else Format.parse(str(format))
     if max_error is not None and not max_error >= 0:
         raise InputError(f"--max-error must be zero or more, not {max_error}")
     if not model.sample:

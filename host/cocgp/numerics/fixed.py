@@ -67,7 +67,7 @@ def apply_rows(q: Arithmetic, opcode: int, a: Words, b: Words, out: Words) -> No
             out[i] = _saturate(q, a[i] - b[i])
     elif opcode == _MUL:
         for i in rows:
-            out[i] = _round(q, _multiply(q, a[i], b[i]))
+            out[i] = product(q, a[i], b[i])
     else:
         # Table look-ups don't vectorise, but rounding does in a loop of its own.
         if opcode == _DIV:
@@ -86,6 +86,16 @@ def apply_rows(q: Arithmetic, opcode: int, a: Words, b: Words, out: Words) -> No
                 out[i] = _sine(q, a[i], opcode - _SIN)
         for i in rows:
             out[i] = _round(q, out[i])
+
+
+@leaf
+def product(q: Arithmetic, a: int, b: int) -> int:
+    return _round(q, _multiply(q, a, b))
+
+
+@leaf
+def logarithm(q: Arithmetic, a: int) -> int:
+    return _round(q, _log(q, a))
 
 
 # The next five give half LSBs, rounded down. Flipping such a value's bits negates it.

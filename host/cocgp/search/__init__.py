@@ -15,7 +15,6 @@ from cocgp.problems import PROBLEMS
 from cocgp.settings import Settings
 from cocgp.workers import Workers
 from cocgp.workers.local import Cores, start_early
-from cocgp_hdl.number import Format
 
 if TYPE_CHECKING:
     from cocgp.devices import Device
@@ -118,8 +117,7 @@ def _open(settings: Settings, remote: bool) -> "Device":
     from cocgp.devices import open_device
     from cocgp.devices.remote import Remote
 
-    format = Format.parse(settings.format) if settings.format else None
-    device = open_device(settings.device, _lanes(settings), format, settings.jobs)
+    device = open_device(settings.device, _lanes(settings), settings.format or None, settings.jobs)
     if not (remote and settings.scheduler):
         return device
     warm_up = partial(_warm_up, settings.preset, settings.device, settings.format)

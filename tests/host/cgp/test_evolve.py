@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.special
 
 from cocgp.cgp.evolve import lane_seed
 from cocgp.cgp.genome import Grid, Program
@@ -16,6 +17,12 @@ NUMPY = {
     "div": lambda a, b: np.where(b == 0, 1, a / b),
     "log": lambda a: np.where(a == 0, 0, np.log(np.abs(a))),
     "pow": np.power,
+    "erf": scipy.special.erf,
+    "asin": np.arcsin,
+    "sigmoid": scipy.special.expit,
+    "step": lambda a: np.heaviside(a, 0),
+    "min": np.minimum,
+    "max": np.maximum,
 }
 
 
@@ -36,6 +43,7 @@ def test_each_function_scores_as_in_numpy(name, rows):
         rng.uniform(0 if name in ("sqrt", "pow") else -3, 3, (2, rows)),
         rng.normal(size=rows),
     )
+    columns /= 3 if name == "asin" else 1
     columns[:, ::5] = 0 if name in ("div", "log") else 1
     device = loaded("cpu", Rules(Grid(2, columns=1, functions=(name,))), columns, Target(y))
     with np.errstate(all="ignore"):

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from cocgp.cgp.evolve import lane_seed
-from cocgp.devices import Device, Epoch, Loss
+from cocgp.devices import Device, Epoch
 from cocgp.devices.software import Cpu
 from cocgp.search.auto.archive import LINEAGES
 from cocgp.search.auto.space import Space
@@ -45,7 +45,7 @@ class Lockstep(Crew):
     """The device runs every team's islands at once, and this process does the rest."""
 
     def __init__(self, space: Space, device: Device) -> None:
-        kind = ProjectingTeam if Loss.PROJECTED in device.limits.losses else CoreTeam
+        kind = CoreTeam if device.limits.format else ProjectingTeam
         self._space, self._device, self.size = space, device, min(device.lanes, kind.MOST)
         shares = (range(first, device.lanes, self.size) for first in range(self.size))
         self._teams = [kind(space, device, list(lanes)) for lanes in shares]

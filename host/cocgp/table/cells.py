@@ -1,13 +1,15 @@
 """What a cell holds: a number, a mark for a missing one, or a word."""
 
-import math
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
 
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from cocgp.arrays import Floats
 from cocgp.errors import InputError
 
-MARKS = ("NA", "N/A", "n/a", "NaN", "null", "NULL", "None", "?", "#N/A")  # the usual spellings
 _MARK = re.compile(
     r"[-–—*?.,;_]*|n[./]?a\.?|<na>|nan|nat|null|none|nil|missing|\\n"
     r"|#(n/a|div/0!|value!|ref!|name\?|num!|null!|#+)",
@@ -25,35 +27,17 @@ _TO_PLAIN = {
     point: str.maketrans({point: ".", group: "", "'": "", " ": "", "d": "e", "D": "e"})
     for point, group in (".,", ",.")
 }
-_DIGITS = r"[-+−]?\d[\d,]*(?:\.\d+)?"
-_DRESSED_NUMBER = re.compile(
-    rf"-?[$€£¥] ?{_DIGITS}|\({_DIGITS}\)|{_DIGITS}(?:-| ?[%°$€£¥]\w?| [^\W\d][^\s\d]{{0,6}})?"
-)
+_NUMERALS = r"^[-+−–]?[\d.,'’ \xa0\u202f]+([dDeE][-+−–]?\d+)?$"  # all that may be a number
+_VOTERS = 5000
 
 
-@dataclass(frozen=True)
-class Spelling:
-    """How a file writes its numbers."""
-
-    decimal: str = "."
-    marks: frozenset[str] = frozenset()  # the user's own marks for a missing value
-
-    def plain(self, cell: str) -> str | None:
-        """The number in a stripped cell as Python would write it, if it holds one."""
-        if not cell.isascii():
-            cell = cell.translate(_TYPOGRAPHY)
-        if _NUMBER[self.decimal].fullmatch(cell):
-            return cell.translate(_TO_PLAIN[self.decimal])
-        return cell if cell.lower().lstrip("+-") in ("inf", "infinity", "nan") else None
-
-    def value(self, cell: str) -> float | None:
-        """A stripped cell's number; NaN if it is missing, and None if it is a word."""
-        if (plain := self.plain(cell)) is not None:
-            return float(plain)
-        return math.nan if cell in self.marks or is_mark(cell) else None
-
-
-_POINT, _COMMA = Spelling("."), Spelling(",")
+def plain(cell: str, decimal: str) -> str | None:
+    """The number in a stripped cell as Python would write it, if it holds one."""
+    if not cell.isascii():
+        cell = cell.translate(_TYPOGRAPHY)
+    if _NUMBER[decimal].fullmatch(cell):
+        return cell.translate(_TO_PLAIN[decimal])
+    return cell if cell.lower().lstrip("+-") in ("inf", "infinity", "nan") else None
 
 
 def is_mark(cell: str) -> bool:
@@ -62,27 +46,50 @@ def is_mark(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number with either decimal sign."""
-    return _POINT.plain(cell) is not None or _COMMA.plain(cell) is not None
+    return plain(cell, ".") is not None or plain(cell, ",") is not None
 
 
-def is_dressed_number(cell: str) -> bool:
-    """Whether a word is a number with a unit, a currency or an accountant's sign."""
-    return is_number(cell) or _DRESSED_NUMBER.fullmatch(cell) is not None
+def parse(
+    cells: pl.Series, decimal: str, marks: Sequence[str]
+) -> tuple[Floats, NDArray[np.bool_], pl.Series]:
+    """Stripped cells' numbers, which of them are words, and the cells with plain numbers."""
+    simple = cells
+    if decimal == ",":  # a point may group thousands, so it must not pass as a decimal sign
+        simple = cells.str.replace_many([".", ","], ["?", "."])
+    numbers = simple.cast(pl.Float64, strict=False)
+    odd = numbers.is_null()
+    cells = cells.zip_with(odd, simple)
+    numerals = (left := cells.filter(odd)).filter(left.str.contains(_NUMERALS)).unique()
+    if spellings := {cell: number for cell in numerals if (number := plain(cell, decimal))}:
+        mended = cells.replace_strict(spellings, default=None).set(~odd, None)
+        numbers = numbers.fill_null(mended.cast(pl.Float64, strict=False))
+        cells = mended.fill_null(cells)
+    is_word = (numbers.is_null() & cells.is_not_null()).to_numpy(writable=True)
+    left = cells.filter(is_word)
+    is_word[is_word] = ~(left.str.contains(f"(?i)^({_MARK.pattern})$") | left.is_in(list(marks)))
+    return numbers.to_numpy(), is_word, cells
 
 
-def decimal_sign(cells: Iterable[str], separator: str | None) -> str:
-    """The sign that most cells need. Some, like 1,234, are a number with either."""
-    votes, undecided = 0, None
-    for cell in cells:
-        point, comma = _POINT.plain(cell) is not None, _COMMA.plain(cell) is not None
-        votes += comma - point
-        if point and comma and "," in cell:
-            undecided = cell
-    if votes or not undecided:
-        return "," if votes > 0 else "."
-    if separator == ";":
-        return ","
+def decimal_sign(cells: pl.Series, rows: int, separator: str) -> str | None:
+    """The sign that most cells need, if any has one. `cells` holds one column after another."""
+    signed = cells.filter(cells.str.contains("[.,]") & cells.str.contains(_NUMERALS))
+    sample = signed.gather_every(1 + len(signed) // _VOTERS)
+    points, commas = ({cell for cell in sample if plain(cell, sign)} for sign in ".,")
+    if len(points) != len(commas) or not (either := points & commas):
+        return "," if len(commas) > len(points) else "." if points else None
+    if undecided := min((cell for cell in either if "," in cell), default=None):
+        if separator == ";":
+            return ","
+    elif undecided := min((cell for cell in either if "." in cell), default=None):
+        # Three decimals throughout are ordinary, except among semicolons or beside bare hundreds.
+        dotted, bare = (
+            cells.str.contains(pattern).fill_null(False).to_numpy().reshape(-1, rows).any(axis=1)
+            for pattern in (r"^-?\d+\.\d+$", r"^-?\d{2,3}$")
+        )
+        if separator != ";" and not (dotted & bare).any():
+            return "."
+    sign = "comma" if "," in (undecided or "") else "point"
     raise InputError(
-        f"{undecided!r} may have a decimal comma or a thousands comma; "
+        f"{undecided!r} may have a decimal {sign} or a thousands {sign}; "
         "pass --decimal comma or --decimal point"
     )

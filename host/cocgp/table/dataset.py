@@ -4,26 +4,32 @@ import hashlib
 import logging
 import re
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
 from cocgp.errors import InputError
 from cocgp.formula.scores import r2
 from cocgp.model import Model
-from cocgp.table.cells import is_dressed_number, is_number
+from cocgp.table.cells import is_number
 from cocgp.table.sentinels import suspected_sentinel
 from cocgp.table.types import Column, Table, counted, listed
 
 log = logging.getLogger(__name__)
 
-_ROW_LABEL = re.compile(
-    r"col1|#|id|idx|index|row[ _]?(id|names?|number)?|unnamed: 0"
-    r"|(point|obs|record|((sample|test|point|run|lfd)\.?[ _-]?)?(nr|no|n°|num|number|#))\.?",
-    re.IGNORECASE,
+_ID = re.compile(r"(?i)#|(.*[ _.-])?id|idx|index|row[ _]?(id|names?|number)?|unnamed: 0|level_0")
+_COUNTER = re.compile(
+    r"(?i)(point|obs|record|serial|seq|counter|line|item|case"
+    r"|((sample|test|point|run|trial|serial|lfd)\.?[ _-]?)?(nr|no|n°|num|number|#))\.?"
+)
+_DIGITS = r"[-+−]?\d[\d,]*(?:\.\d+)?"
+_DRESSED_NUMBER = re.compile(  # with a unit, a currency or an accountant's sign
+    rf"-?[$€£¥] ?{_DIGITS}|\({_DIGITS}\)|{_DIGITS}(?:-| ?[%°$€£¥]\w?| [^\W\d][^\s\d]{{0,6}})?"
 )
 
 
@@ -36,20 +42,35 @@ class Dataset:
     features: tuple[str, ...]
     target: str
     weights: Floats | None = None
+    lines: NDArray[np.int64] | None = None  # where each row stands in its file
+    sides: dict[str, NDArray[Any]] = field(default_factory=dict)  # more columns, by role
+    classes: tuple[str, ...] = ()  # if the target is a label, `y` holds its place among these
 
     def take(self, rows: NDArray[np.intp]) -> "Dataset":
-        weights = None if self.weights is None else self.weights[rows]
-        return replace(self, X=self.X.T.take(rows, axis=1).T, y=self.y[rows], weights=weights)
+        return replace(
+            self,
+            X=self.X.T.take(rows, axis=1).T,
+            y=self.y[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            lines=None if self.lines is None else self.lines[rows],
+            sides={role: values[rows] for role, values in self.sides.items()},
+        )
 
-    def split(self, share: float, seed: int) -> tuple["Dataset", "Dataset"]:
-        """The rows to search on, and a random `share` of rows held out."""
-        rows, held = len(self.y), round(share * len(self.y))
-        if not 2 <= held <= rows - 2:
+    def split(self, share: float, seed: int, by_line: bool = False) -> tuple["Dataset", "Dataset"]:
+        """The rows to search on, and a random `share` of rows held out. A row's repeats go where
+        it goes, unless `by_line`."""
+        rows = len(self.y)
+        keys = np.arange(rows) if by_line else pl.DataFrame([*self.X.T, self.y]).hash_rows()
+        _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
+        if not 2 <= (count := round(share * len(firsts))) <= len(firsts) - 2:
             raise InputError(
-                f"--holdout {share:g} takes {held} of {rows} rows; each side needs at least 2"
+                f"--holdout {share:g} takes {count} of {len(firsts)} distinct rows; "
+                "each side needs at least 2"
             )
-        order = np.random.default_rng(seed).permutation(rows)
-        return self.take(np.sort(order[held:])), self.take(np.sort(order[:held]))
+        held = np.zeros(rows, bool)
+        held[np.sort(firsts)[np.random.default_rng(seed).permutation(len(firsts))[:count]]] = True
+        held = held[firsts[kinds]]
+        return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
 
     def r2(self, model: Model, index: int | None = None) -> float:
         with np.errstate(all="ignore"):
@@ -59,6 +80,9 @@ class Dataset:
         digest = hashlib.sha256(repr((self.features, self.target)).encode())
         for values in (*self.X.T, self.y, *(() if self.weights is None else (self.weights,))):
             digest.update(np.ascontiguousarray(values, dtype="<f8").data)
+        for role, side in sorted(self.sides.items()):
+            digest.update(repr((role, side.tolist())).encode())
+        digest.update("\n".join(self.classes).encode())
         return digest.hexdigest()
 
 
@@ -68,64 +92,84 @@ def select(
     features: Sequence[str] | None = None,
     weights: str | None = None,
     check_sentinels: bool = True,
+    *,
+    numbers: Mapping[str, str | None] | None = None,
+    labels: Mapping[str, str | None] | None = None,
+    classify: bool = False,
 ) -> Dataset:
-    """By default the target is the last column of numbers, and the features are the others."""
+    """By default the target is the last column of numbers, and the features are the others.
+
+    `numbers` and `labels` name more columns by their roles, as in {"sigma": "error"}. These become
+    `sides`, and are no features. With `classify`, a named target may be a column of text.
+    """
     if not table.rows:
         raise InputError("the table has no rows")
-    weighting = [] if weights is None else [table.column(weights)]
+    roles = {"weights": weights, **(numbers or {}), **(labels or {})}
+    sides = {role: table.column(name) for role, name in roles.items() if name is not None}
     named = [table.column(name) for name in features or ()]
-    free = _without(table.columns, weighting + named)
-    goal = _last_numeric(free) if target is None else table.column(target)
+    free = _without(table.columns, [*sides.values(), *named])
+    goal = _default_target(free, table, bool(named)) if target is None else table.column(target)
     notes = list(table.notes)
     inputs = named or _usable(_without(free, [goal]), table, notes)
-    used = [*inputs, goal, *weighting]
+    used = [*inputs, goal, *sides.values()]
     if len({column.name for column in used}) < len(used):
-        raise InputError("a column is named twice among --target, --features and --weights")
-    for column in used:
+        options = listed(f"--{role}" for role in ("target", "features", *sides))
+        raise InputError(f"a column is named twice among {options}")
+    labelled = [sides[role] for role in labels or () if role in sides]
+    labelled += [goal] if classify and _is_plain_text(goal) else []
+    for column in (measured := _without(used, labelled)):
         check_numeric(column, table)
     if not inputs:
         raise InputError(f"no column of numbers is left to compute {goal.name!r} from")
     if check_sentinels:
-        _refuse_sentinels(used)
+        _refuse_sentinels(measured)
 
-    kept = _complete_rows(used, table, notes)
-    if weighting:
-        kept = _weighted_rows(weighting[0], kept, notes)
+    texts = {column.name: _labels(column) for column in labelled}
+    absent = {name: cells == "" for name, cells in texts.items()}
+    absent |= {c.name: ~np.isfinite(c.values) for c in measured if c.numbers < table.rows}
+    kept = _complete_rows(absent, table, notes)
+    if "weights" in sides:
+        kept = _weighted_rows(sides["weights"], kept, notes)
     rows = slice(None) if kept.all() else kept
+    y, *others = (texts.get(c.name, c.values)[rows].copy() for c in (goal, *sides.values()))
+    classes, y = np.unique(y, return_inverse=True) if goal.name in texts else ((), y)
+    extras = dict(zip(sides, others, strict=True))
     dataset = Dataset(
         X=table.stacked(inputs, rows),
-        y=goal.values[rows].copy(),
+        y=np.asarray(y, float),
         features=tuple(column.name for column in inputs),
         target=goal.name,
-        weights=weighting[0].values[rows].copy() if weighting else None,
+        weights=extras.pop("weights", None),
+        lines=np.asarray(table.lines)[rows],
+        sides=extras,
+        classes=tuple(classes),
     )
     for note in notes:
         log.info("%s", note)
     default = " (the last column of numbers; see --target)" if target is None else ""
     log.info("Target: %s%s", goal.name, default)
     log.info("Features: %s", listed(dataset.features))
-    if weighting:
-        log.info("Weights: %s", weighting[0].name)
-    log.info("Rows: %s of %s", f"{len(dataset.y):,}", f"{table.rows:,}")
+    for role, column in sides.items():
+        log.info("%s: %s", role.capitalize(), column.name)
+    log.info("Rows: %s of %s", f"{len(dataset.y):,}", f"{table.rows + table.skipped:,}")
     return dataset
 
 
 def check_numeric(column: Column, table: Table) -> None:
     """Refuses a column that holds a word, with the remedy."""
-    if not column.words:
+    if column.words is None:
         return
-    row, word = column.first_word
+    row, word = column.words.row(0)
     found = f"line {table.lines[row]}: column {column.name!r} holds {word[:60]!r}"
     if is_number(word):
         raise InputError(f"{found}, with another decimal sign than the rest; see --decimal")
-    if is_dressed_number(word):
+    if _DRESSED_NUMBER.fullmatch(word):
         raise InputError(f"{found}; write it as a plain number, or choose columns with --features")
     if column.is_text:
         raise InputError(f"{found}, and is text; choose columns with --target and --features")
-    others = f" (and {counted(column.words - 1, 'more word')})" if column.words > 1 else ""
+    others = f" (and {counted(more, 'more word')})" if (more := column.word_count - 1) else ""
     remedy = f"--missing={shlex.quote(word)}" if word.isprintable() else "--missing"
-    all_words = all(other.words and other.first_word[0] == row for other in table.columns)
-    if all_words or (row == 0 and not table.has_header):
+    if all(other.word(row) for other in table.columns) or (row == 0 and not table.has_header):
         remedy += f"; if that line is the header, pass --header {table.lines[row]}"
     raise InputError(f"{found}{others} among its numbers; mend it, or skip such rows with {remedy}")
 
@@ -136,14 +180,32 @@ def _without(columns: list[Column], taken: list[Column]) -> list[Column]:
 
 
 def _is_plain_text(column: Column) -> bool:
-    return column.is_text and not is_dressed_number(column.first_word[1])
+    if column.words is None or not column.is_text:
+        return False
+    return not (is_number(word := column.words["word"][0]) or _DRESSED_NUMBER.fullmatch(word))
 
 
-def _last_numeric(columns: list[Column]) -> Column:
-    for column in reversed(columns):
-        if not _is_plain_text(column) and (column.words or column.numbers):
-            return column
-    raise InputError("no column of numbers is left to be the target")
+def _labels(column: Column) -> NDArray[Any]:
+    """Each cell as text, which is empty where the cell is missing."""
+    cells = pl.Series(column.values, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
+    if column.words is not None:
+        cells = cells.scatter(column.words["row"], column.words["word"])
+    return cells.fill_null("").to_numpy()
+
+
+def _default_target(columns: list[Column], table: Table, has_features: bool) -> Column:
+    usable = [c for c in columns if _reason_to_skip(c, table) not in ("text", "empty")]
+    if not usable:
+        raise InputError("no column of numbers is left to be the target")
+    sound = [column for column in usable if not _reason_to_skip(column, table)]
+    # The last column will do after all, if the only other one must be the feature.
+    if not sound or (sound[-1] is usable[0] and not has_features):
+        return usable[-1]
+    goal = sound[-1]
+    counts = table.rows > 4 and goal.values[0] in (0, 1) and (np.diff(goal.values) == 1).all()
+    if counts and len(sound) > 2 - has_features and goal.name.lower() not in ("y", "target"):
+        raise InputError(f"the last column, {goal.name!r}, only counts the rows; pass --target")
+    return goal
 
 
 def _usable(columns: list[Column], table: Table, notes: list[str]) -> list[Column]:
@@ -158,14 +220,24 @@ def _usable(columns: list[Column], table: Table, notes: list[str]) -> list[Colum
 
 
 def _reason_to_skip(column: Column, table: Table) -> str:
-    if column.words:
-        return "text" if _is_plain_text(column) else ""
-    if column.numbers < table.rows / 2:
-        return "over half missing; --features brings it in" if column.numbers else "empty"
-    labelled = table.has_header and _ROW_LABEL.fullmatch(column.name)
-    if labelled and table.rows > 2 and np.all(np.diff(column.values) == 1):
-        return "row numbers; --features brings it in"
-    return ""
+    if _is_plain_text(column):
+        return "text"
+    if (filled := column.numbers + column.word_count) < table.rows / 2:
+        return "over half missing; --features brings it in" if filled else "empty"
+    return "row numbers; --features brings it in" if _numbers_rows(column, table) else ""
+
+
+def _numbers_rows(column: Column, table: Table) -> bool:
+    """Rows may since have been filtered or sorted, so an index needn't count by ones."""
+    is_index = table.has_header and not column.is_named and column is table.columns[0]
+    is_id = _ID.fullmatch(column.name)
+    if table.rows < 3 or not (is_index or is_id or _COUNTER.fullmatch(column.name)):
+        return False
+    if (column.values != np.round(column.values)).any():
+        return False
+    steps = np.diff(np.sort(column.values))
+    dense = (steps == 1).all() or (table.rows > 7 and (steps == 1).mean() > 0.5)
+    return bool(is_index or (steps.all() and (is_id or dense)))
 
 
 def _refuse_sentinels(columns: list[Column]) -> None:
@@ -180,12 +252,14 @@ def _refuse_sentinels(columns: list[Column]) -> None:
         )
 
 
-def _complete_rows(columns: list[Column], table: Table, notes: list[str]) -> NDArray[np.bool_]:
+def _complete_rows(
+    absent: dict[str, NDArray[np.bool_]], table: Table, notes: list[str]
+) -> NDArray[np.bool_]:
     complete, gaps = np.ones(table.rows, bool), []
-    for column in columns:
-        if absent := table.rows - column.numbers:
-            gaps.append(f"{absent:,} in {column.name}")
-            complete &= np.isfinite(column.values)
+    for name, rows in absent.items():
+        if count := np.count_nonzero(rows):
+            gaps.append(f"{count:,} in {name}")
+            complete &= ~rows
     if not gaps:
         return complete
     if not complete.any():

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
-from cocgp.table.cells import is_mark, is_number
+from cocgp.table.cells import is_mark, is_number, plain
 from cocgp.table.types import Record
 
 _UNIT = re.compile(
@@ -14,7 +14,7 @@ _UNIT = re.compile(
     r"|C|h|min|sec|deg|rad|rpm|ppm|psi|dB|units?"
 )
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]")
-_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_YEAR = re.compile(r"(1[89]|2[01])\d\d")
 
 
 class Layout(NamedTuple):
@@ -22,21 +22,20 @@ class Layout(NamedTuple):
     header_line: int
     rows: list[Record]  # the data among the first records
     numeric: list[bool]  # for each column: it holds more numbers than words
+    marks: Sequence[str] = ()  # for a missing value, that the first rows use
     doubtful: Record | None = None  # a line above the rows with too few names for a header
 
     @property
     def width(self) -> int:
         return len(self.numeric)
 
-    def is_footer(self, cells: Sequence[str]) -> bool:
-        """Whether a last row is a total or a remark rather than data."""
-        filled = [cell for cell in cells if not is_mark(cell)]
-        if self.width == 1 or not filled:
+    def is_comment(self, cells: Sequence[str]) -> bool:
+        """A row may start like a comment, if its first cell is a label such as #00ff00."""
+        if not _starts_with_hash(cells):
             return False
-        if any(map(is_number, filled)):
-            # A label that other rows carry too is a category, not a total.
-            return _is_total(cells) and sum(_is_total(row.cells) for row in self.rows) <= 1
-        return len(cells) != self.width or (len(filled) == 1 and self.numeric[0])
+        measured = [cell for cell in compress(cells, self.numeric) if not is_mark(cell)]
+        is_label = not self.numeric[0] and cells[0][1:2].strip() and len(cells) == self.width
+        return not (is_label and measured and all(map(is_number, measured)))
 
 
 def find_layout(
@@ -45,8 +44,8 @@ def find_layout(
     """None if no table of numbers starts here. `spaced` says that blanks split the cells."""
     filled = [record for record in records if not all(map(_is_blank, record.cells))]
     body = [record for record in filled if record.line > (header_line or 0)]
-    body = [record for record in body if not is_comment(record.cells)] or body
     with_numbers = [record for record in body if any(map(is_number, record.cells))]
+    with_numbers = [row for row in with_numbers if not _starts_with_hash(row.cells)] or with_numbers
     if not with_numbers:
         return None
     # The later records decide, because a preamble may hold numbers too.
@@ -54,41 +53,44 @@ def find_layout(
     width = Counter(len(record.cells) for record in late).most_common(1)[0][0]
     typical = [record.cells for record in late if len(record.cells) == width]
     numeric = [_is_numeric(cells, marks) for cells in zip(*typical, strict=True)]
+    layout = Layout(None, 0, [], numeric)
+    if not (body := [record for record in body if not layout.is_comment(record.cells)]):
+        return None
 
     start = 0 if header_line else _first_row(body, numeric, marks, spaced)
     above = [record for record in filled if record.line < body[start].line]
     # Empty columns at the end need no names.
     used = 1 + max(i for cells in typical for i, cell in enumerate(cells) if not _is_blank(cell))
     if header_line is None:
-        found = _header(above, used, spaced) or _numbered_header(body[start:], numeric)
+        found = _header(above, used, spaced)
+        if not found or len({*found.cells} - {""}) < used - 1:
+            found = _numbered_header(body[start:], numeric) or found
     else:
         named = (record for record in above if record.line == header_line)
         found = next((Record(row.line, _names(row, used, spaced)) for row in named), None)
         if header_line and not found:
             return None
     rows = [record for record in body[start:] if not found or record.line > found.line]
+    seen = {cell for row in rows for cell in row.cells if cell and not is_number(cell)}
+    layout = layout._replace(rows=rows, marks=[c for c in seen if is_mark(c) or c in marks])
     names = found.cells if found else []
     if len(names) == used - 1 > 0 and _has_row_names(typical, numeric):
         names = ["", *names]  # R leaves that column out of the header
     elif found and len(names) < used and header_line is None:
-        return Layout(None, 0, rows, numeric, doubtful=None if spaced else found)
+        return layout._replace(doubtful=None if spaced else found)
     if not found:
-        return Layout(None, 0, rows, numeric)
+        return layout
     width = max(width, len(names))
-    numeric += [True] * (width - len(numeric))
-    return Layout(names + [""] * (width - len(names)), found.line, rows, numeric)
+    names, numeric = names + [""] * (width - len(names)), numeric + [True] * (width - len(numeric))
+    return layout._replace(header=names, header_line=found.line, numeric=numeric)
 
 
-def is_comment(cells: Sequence[str]) -> bool:
+def _starts_with_hash(cells: Sequence[str]) -> bool:
     return bool(cells) and cells[0].startswith("#") and (cells[0] == "#" or not is_mark(cells[0]))
 
 
 def _is_blank(cell: str) -> bool:
     return not cell.strip(",;")
-
-
-def _is_total(cells: Sequence[str]) -> bool:
-    return any(_TOTAL.fullmatch(cell) for cell in cells)
 
 
 def _is_word(cell: str, marks: Sequence[str]) -> bool:
@@ -137,7 +139,7 @@ def _header(above: list[Record], width: int, spaced: bool) -> Record | None:
     candidates: list[Record] = []
     for record in reversed(above[-3:]):
         names = _names(record, width, spaced)
-        if is_comment(record.cells):
+        if _starts_with_hash(record.cells):
             fits = len(names) == width and not any(map(is_number, names))
         elif spaced:
             fits = len(names) == width or len(names) == width - 1 > 1
@@ -145,7 +147,7 @@ def _header(above: list[Record], width: int, spaced: bool) -> Record | None:
             fits = len(names) > 1 or width == 1
         if fits and (not candidates or candidates[-1].line == record.line + 1):
             candidates.append(Record(record.line, names))
-        elif candidates or not is_comment(record.cells):
+        elif candidates or not _starts_with_hash(record.cells):
             break
 
     def merit(record: Record) -> tuple[int, bool]:
@@ -157,12 +159,24 @@ def _header(above: list[Record], width: int, spaced: bool) -> Record | None:
 
 
 def _numbered_header(rows: list[Record], numeric: list[bool]) -> Record | None:
-    """The names 0, 1, 2, … that pandas gives an array, above rows that aren't whole numbers."""
-    names = rows[0].cells[1:] if rows[0].cells[0] == "" else rows[0].cells
-    counting = len(names) > 1 and names == [str(index) for index in range(len(names))]
-    later = [cell for row in rows[1:] for cell in row.cells[-len(names) :]]
-    whole = any(cell.lstrip("-").isdecimal() for cell in later)
-    return rows[0] if counting and all(numeric) and later and not whole else None
+    """A first row of whole numbers that name columns: pandas' 0, 1, 2, years, or wavelengths."""
+    places = [i for i, cell in enumerate(rows[0].cells) if cell and numeric[i : i + 1] == [True]]
+    names, *later = ([row.cells[i] for i in places if i < len(row.cells)] for row in rows)
+    if len(names) < 2 or not later or not all(cell.isdecimal() and len(cell) < 9 for cell in names):
+        return None
+    numbers = list(map(int, names))
+    steps = {b - a for a, b in pairwise(numbers)}
+    if numbers == list(range(len(numbers))) and all(numeric):
+        is_header = not any(cell.lstrip("-").isdecimal() for cells in later for cell in cells)
+    elif all(map(_YEAR.fullmatch, names)) and (min(steps) > 0 or max(steps) < 0):
+        is_header = not any(all(map(_YEAR.fullmatch, cells)) for cells in later)
+    else:
+        values = [
+            abs(float(plain(cell, ".") or plain(cell, ",") or 0)) for c in later for cell in c
+        ]
+        evenly_spaced = len(steps) == 1 and 0 not in steps and len(names) > 2
+        is_header = evenly_spaced and len(later) > 2 and min(numbers) > 5 * max(values, default=0)
+    return rows[0] if is_header else None
 
 
 def _has_row_names(rows: list[list[str]], numeric: list[bool]) -> bool:
@@ -174,7 +188,7 @@ def _has_row_names(rows: list[list[str]], numeric: list[bool]) -> bool:
 
 def _names(record: Record, width: int, spaced: bool) -> list[str]:
     names = list(record.cells)
-    if is_comment(names) and (spaced or names[0] != "#"):
+    if _starts_with_hash(names) and (spaced or names[0] != "#"):
         names[0] = names[0].lstrip("# ")
     while len(names) > width and _is_blank(names[-1]):
         names.pop()

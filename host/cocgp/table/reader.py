@@ -1,18 +1,25 @@
 """Opens a file or stdin, and hands it to the reader for its format."""
 
+import codecs
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 import numpy as np
+import polars as pl
 
 from cocgp.errors import InputError
-from cocgp.table.cells import Spelling
-from cocgp.table.records import name_columns
-from cocgp.table.text import read_text
-from cocgp.table.types import ReadOptions, Table, counted
+from cocgp.table.builder import Builder
+from cocgp.table.cells import plain
+from cocgp.table.layout import Layout
+from cocgp.table.summaries import drop_summaries
+from cocgp.table.text import MAX_LINE, read_text
+from cocgp.table.types import ReadOptions, Table
 
 MAX_PIPED_BYTES = 8_000_000_000
 _OTHER_FORMATS = {
@@ -28,61 +35,81 @@ def read_table(
     options = options or ReadOptions()
     label = "stdin" if source == "-" else str(source)
     try:
-        with _as_file(source) as path:
-            table = _read(path, options, keep_text)
+        with ExitStack() as copies:
+            table = _read(source, options, keep_text, copies)
     except OSError as error:
         raise InputError(f"can't read {label}: {error.strerror or error}") from None
+    except UnicodeError:
+        raise InputError(
+            f"{label}: this is not {options.encoding} text; if it is a table, name its encoding, "
+            "such as --encoding cp1252 or --encoding utf-16"
+        ) from None
     except InputError as error:
         raise InputError(f"{label}: {error}") from None
-    _blank_sentinels(table, options.missing)
+    # A mark that is a number matches by value, so that -200 covers -200.0.
+    numbers = [plain(mark, ".") or plain(mark, ",") for mark in options.missing]
+    if sentinels := [float(number) for number in numbers if number]:
+        for index, column in enumerate(table.columns):
+            column.values[np.isin(column.values, sentinels)] = np.nan
+            table.columns[index] = replace(column)  # which counts its numbers afresh
+    return table
+
+
+def _read(source: str | Path, options: ReadOptions, keep_text: bool, copies: ExitStack) -> Table:
+    path = Path(source)
+    if source == "-" or not path.is_file():  # the readers go over a file twice
+        pipe = sys.stdin.buffer if source == "-" else copies.enter_context(path.open("rb"))
+        path = copies.enter_context(_copy(pipe))
+    with path.open("rb") as file:
+        start = file.read(MAX_LINE)
+    if start[:2] in _OTHER_FORMATS:
+        raise InputError(_OTHER_FORMATS[start[:2]])
+    if start.startswith(b"PAR1") and not start[:5].decode("latin-1").isprintable():
+        return _read_parquet(path, options, keep_text)
+    if start.startswith(b"PK\x03\x04"):
+        from cocgp.table.workbook import read_workbook
+
+        table = read_workbook(path, options, keep_text)
+    else:
+        try:
+            if codecs.lookup(options.encoding).name != "utf-8" or re.search(rb"\r[^\n]", start):
+                text = copies.enter_context(path.open(encoding=options.encoding))
+                path = copies.enter_context(_copy(text))
+        except LookupError:
+            raise InputError(f"unknown encoding {options.encoding!r}") from None
+        table = read_text(path, options, keep_text)
+    with np.errstate(all="ignore"):
+        drop_summaries(table)
     return table
 
 
 @contextmanager
-def _as_file(source: str | Path) -> Iterator[Path]:
-    """The readers go over a file twice, so a pipe is copied to one."""
-    if source != "-" and Path(source).is_file():
-        yield Path(source)
-        return
+def _copy(source: IO[bytes] | IO[str]) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "table")
-        with nullcontext(sys.stdin.buffer) if source == "-" else open(source, "rb") as pipe:
-            with path.open("wb") as copy:
-                while block := pipe.read(1 << 20):
-                    if copy.write(block) and copy.tell() > MAX_PIPED_BYTES:
-                        raise InputError(f"longer than the limit of {MAX_PIPED_BYTES:,} bytes")
-        yield path
+        with Path(folder, "table").open("wb") as copy:
+            while block := source.read(1 << 20):
+                copy.write(block.encode() if isinstance(block, str) else block)
+                if copy.tell() > MAX_PIPED_BYTES:
+                    raise InputError(f"longer than the limit of {MAX_PIPED_BYTES:,} bytes")
+        yield Path(folder, "table")
 
 
-def _read(path: Path, options: ReadOptions, keep_text: bool) -> Table:
-    with path.open("rb") as file:
-        magic = file.read(5)
-    if magic[:2] in _OTHER_FORMATS:
-        raise InputError(_OTHER_FORMATS[magic[:2]])
-    if magic.startswith(b"PAR1") and not magic.decode("latin-1").isprintable():
-        from cocgp.table.frames import from_parquet
-
-        table, names = from_parquet(path, options.missing, keep_text)
-        name_columns(table, names)
-        return table
-    if magic.startswith(b"PK\x03\x04"):
-        from cocgp.table.workbook import read_workbook
-
-        table, layout = read_workbook(path, options, keep_text)
-    else:
-        table, layout = read_text(path, options, keep_text)
-    first_line = layout.rows[0].line
-    if skipped := first_line - 1 - (layout.header is not None):
-        header = f", and the header is line {layout.header_line}" if layout.header else ""
-        note = f"Skipped {counted(skipped, 'line')}: the rows start at line {first_line}{header}."
-        table.notes.insert(0, note)
-    name_columns(table, layout.header)
-    return table
+def _read_parquet(path: Path, options: ReadOptions, keep_text: bool) -> Table:
+    try:
+        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        names, rows = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
+        builder = Builder(Layout(names, 0, [], [True] * len(names)), rows, options, keep_text)
+        row = 1
+        for frame in scan.collect_batches():
+            builder.add(pl.DataFrame(list(map(_cells, frame))), row + np.arange(frame.height))
+            row += frame.height
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"unreadable Parquet: {str(error).splitlines()[0]}") from None
+    return builder.table()
 
 
-def _blank_sentinels(table: Table, marks: tuple[str, ...]) -> None:
-    """A mark that is a number matches by value, so that -200 covers -200.0."""
-    numbers = [Spelling(".").plain(mark) or Spelling(",").plain(mark) for mark in marks]
-    if sentinels := [float(number) for number in numbers if number]:
-        for column in table.columns:
-            column.values[np.isin(column.values, sentinels)] = np.nan
+def _cells(series: pl.Series) -> pl.Series:
+    if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Duration):
+        texts = [None if cell is None else str(cell) for cell in series.to_list()]
+        return pl.Series(series.name, texts, pl.String)
+    return series if series.dtype.is_numeric() else series.cast(pl.String)

@@ -1,118 +1,215 @@
-"""Reads delimited and blank-separated text."""
+"""Reads delimited and blank-separated text. Polars splits the cells, once odd lines are mended."""
 
-import codecs
-import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from statistics import mode
+from typing import Any
+
+import numpy as np
+import polars as pl
 
 from cocgp.errors import InputError
-from cocgp.table.cells import Spelling, decimal_sign, is_number
+from cocgp.table.builder import Builder
+from cocgp.table.cells import is_number
 from cocgp.table.layout import Layout, find_layout
-from cocgp.table.records import from_records
-from cocgp.table.types import ReadOptions, Record, Table, check_size
+from cocgp.table.types import MAX_COLUMNS, ReadOptions, Record, Table, counted
 
-BULK_BYTES = 2_000_000  # below this, loading Polars takes longer than it saves
+BLOCK_BYTES = 4_000_000
 MAX_LINE = 1_000_000
 MAX_PREAMBLE = 2_000
 _HEAD_CHARACTERS = 60_000
 _SEPARATORS = ("\t", ";", ",", "|", " ")
-_SPACED_CELL = re.compile(r'"([^"]*)"|(\S+)')
+_SPACED_CELL = re.compile(r'"[^"]*"|\S+')
+_BREAK = "\x1e"  # stands for a line break within a cell, so that each row is one line
 
 
-def read_text(path: Path, options: ReadOptions, keep_text: bool) -> tuple[Table, Layout]:
-    head = _head(_lines(path, options.encoding), options.header or 0)
-    separator, layout = _best_layout(head, options)
-    row_length = len(head[layout.rows[-1].line - 1])
-    size = path.stat().st_size
-    # Later rows may well be longer, so refuse here only what is clearly too large.
-    check_size(size / row_length / 2, layout.width)
-    cells = (cell for row in layout.rows for cell in row.cells)
-    spelling = Spelling(
-        options.decimal or decimal_sign(cells, separator), frozenset(options.missing)
-    )
+def read_text(path: Path, options: ReadOptions, keep_text: bool) -> Table:
+    """The file must be UTF-8, with lines that end in LF or CRLF."""
+    separator, layout = _best_layout(_head(path, options.header or 0), options)
+    line = layout.rows[0].line
+    builder = Builder(layout, _count_lines(path) - line + 1, options, keep_text, separator)
+    for block in _blocks(path, line - 1, separator, layout.width):
+        if (frame := _regular(block, separator, builder)) is not None:
+            builder.add(frame, line + np.arange(frame.height))
+            line += frame.height
+            continue
+        lines, numbers = _mended(
+            block.decode().replace("\r\n", "\n"), separator, line, layout.width
+        )
+        frame = _split(lines, separator, layout.width)
+        extra = _count_cells(lines.str.strip_chars_end(f"{separator},; "), separator) - layout.width
+        # Between blanks there is no telling which cell of a short row is the missing one.
+        for row in (extra != 0 if separator == " " else extra > 0).arg_true():
+            cells = [(cell or "").strip() for cell in frame.row(row)]
+            if any(map(is_number, cells)) and not layout.is_comment(cells):
+                raise InputError(
+                    f"line {numbers[row]} has {counted(layout.width + extra[row], 'cell')} where "
+                    f"the table has {layout.width}; mend it, or pass --separator or --header"
+                )
+        builder.add(frame, numbers)
+        line += block.count(b"\n")
+    return builder.table()
 
-    table = None
-    if size >= BULK_BYTES and codecs.lookup(options.encoding).name == "utf-8":
-        from cocgp.table.frames import from_regular_text
 
-        table = from_regular_text(path, separator, layout, spelling, keep_text)
-    if table is None:
-        records = _records(_lines(path, options.encoding), separator)
-        table = from_records(records, layout, spelling, separator == " ", keep_text)
-    if spelling.decimal == ",":
-        table.notes.append("Numbers are read with a decimal comma.")
-    return table, layout
+def _count_lines(path: Path) -> int:
+    breaks, block = 0, b""
+    with path.open("rb") as file:
+        for block in iter(partial(file.read, 1 << 18), b""):
+            breaks += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+    return breaks + (not block.endswith(b"\n"))
 
 
-def _lines(path: Path, encoding: str) -> Iterator[str]:
+def _blocks(path: Path, skipped: int, separator: str, width: int) -> Iterator[bytes]:
+    """The rest of the file, cut only after a line that is clearly a whole row."""
+    with path.open("rb") as file:
+        for _ in range(skipped):
+            file.readline()
+        while block := file.read(BLOCK_BYTES):
+            parts = [block, file.readline()]
+            for line in islice(file, MAX_PREAMBLE):
+                parts.append(line)
+                if line.count(separator.encode()) >= width - 1 and line.count(b'"') % 2 == 0:
+                    break
+            block = b"".join(parts).removeprefix("\ufeff".encode())
+            yield block if file.peek(1) else block.rstrip(b"\r\n") + b"\n"
+
+
+def _regular(block: bytes, separator: str, builder: Builder) -> pl.DataFrame | None:
+    """The block's rows, if no line needs mending. Polars reads the numbers too, where it may."""
+    spaced = separator == " "
+    if b'"' in block and not re.fullmatch(_plain(separator).encode(), block):
+        return None
+    numeric = builder.layout.numeric
+    signs = (sign for sign in ".," if sign != separator and sign.encode() in block)
+    typed = not builder.keep_text and (builder.decimal == "." or not any(signs))
+    kinds = [pl.Float64 if typed and is_numeric else pl.String for is_numeric in numeric]
     try:
-        with path.open(encoding=encoding) as file:
-            line = file.readline(MAX_LINE).removeprefix("\ufeff")
-            while line:
-                if len(line) >= MAX_LINE - 1:
-                    raise InputError(f"a line is longer than the limit of {MAX_LINE:,} characters")
-                yield line
-                line = file.readline(MAX_LINE)
-    except UnicodeError:
-        raise InputError(
-            f"this is not {encoding} text; if it is a table, name its encoding, "
-            "such as --encoding cp1252 or --encoding utf-16"
-        ) from None
-    except LookupError:
-        raise InputError(f"unknown encoding {encoding!r}") from None
+        frame = _parse(block, separator, kinds, null_values=builder.layout.marks if typed else None)
+    except pl.exceptions.PolarsError:
+        return None
+    gaps = frame.null_count().row(0)
+    if spaced and (any(gaps) or b"\t" in block):
+        return None
+    # A row with no number may be an empty line, or a row of marks.
+    numbers = pl.col(pl.Float64).is_not_null()
+    if pl.Float64 in kinds and all(gap for gap, used in zip(gaps, numeric, strict=True) if used):
+        return frame if frame.select(pl.any_horizontal(numbers).all()).item() else None
+    return frame
 
 
-def _head(lines: Iterator[str], header_line: int) -> list[str]:
-    """Enough lines to show the layout, however long the comments above it are."""
-    head = list(islice(lines, header_line))
-    characters = rows = 0
-    for line in islice(lines, MAX_PREAMBLE):
-        head.append(line)
-        if not line.startswith("#"):
-            characters += len(line)
-            rows += 1
-        if characters > _HEAD_CHARACTERS and rows > 8:
-            break
-    if not "".join(head).strip():
-        raise InputError("the file is empty")
-    return head
+def _parse(text: bytes, separator: str, kinds: list[Any], **options: Any) -> pl.DataFrame:
+    schema = {str(index): kind for index, kind in enumerate(kinds)}
+    names = f"{separator.join(schema)}\n".encode()  # or Polars would judge by the first row
+    return pl.read_csv(names + text, separator=separator, schema=schema, **options)
 
 
-def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
+def _split(lines: pl.Series, separator: str, width: int) -> pl.DataFrame:
+    text = f"{lines.str.join(chr(10)).item()}\n"
+    frame = _parse(text.encode(), separator, [pl.String] * width, truncate_ragged_lines=True)
+    return frame.select(pl.all().str.replace_all(_BREAK, "\n")) if _BREAK in text else frame
+
+
+def _count_cells(lines: pl.Series, separator: str) -> pl.Series:
+    unquoted = lines.str.replace_all('"[^"]*"', "")
+    return unquoted.str.count_matches(separator, literal=True).cast(pl.Int64) + 1
+
+
+def _plain(separator: str) -> str:
+    """A pattern for text whose only quotes enclose whole cells, each within its line."""
+    sign = re.escape(separator)
+    return rf'(?:[^"]++|(?<![^{sign}\n])"(?![ \t]*[{sign}\n])(?:[^"\n]++|"")*+"(?![^{sign}\r\n]))*+'
+
+
+def _mended(text: str, separator: str, first_line: int, width: int) -> tuple[pl.Series, Any]:
+    """A line of strict CSV for each row, and its number in the file."""
+    text = text.removesuffix("\n").replace(_BREAK, " ")
     if separator == " ":
-        for number, line in enumerate(lines, 1):
-            quoted = '"' in line
-            cells = [a or b for a, b in _SPACED_CELL.findall(line)] if quoted else line.split()
-            yield Record(number, cells, line)
-        return
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    number = 1
-    try:
-        for cells in reader:
-            # An unclosed quote would swallow the rows after it.
-            if reader.line_num > number and any(_holds_rows(c, separator, cells) for c in cells):
-                raise csv.Error
-            yield Record(number, [cell.strip() for cell in cells])
-            number = reader.line_num + 1
-    except csv.Error:
-        raise InputError(f"line {number} has an unclosed quote or an overlong cell") from None
+        rows = (_SPACED_CELL.findall(t) if '"' in t else t.split() for t in text.split("\n"))
+        text = "\n".join(map(" ".join, rows))
+    if '"' in text:
+        text = "".join(_with_strict_quotes(f"{text}\n", separator, first_line, width))[:-1]
+    lines = pl.Series(text.split("\n"))
+    spans = lines.str.count_matches(_BREAK).to_numpy().astype(np.int64) + 1
+    return lines, first_line + np.cumsum(spans) - spans
 
 
-def _holds_rows(cell: str, separator: str, cells: list[str]) -> bool:
-    later = [line.split(separator) for line in cell.splitlines()[1:]]
-    return any(len(row) >= max(2, len(cells)) and any(map(is_number, row)) for row in later)
+def _with_strict_quotes(text: str, separator: str, first_line: int, width: int) -> Iterator[str]:
+    """A quote that encloses no cell is part of one, as in 5" or a ditto mark."""
+    sign = re.escape(separator)
+    blanks, end = "" if separator == " " else " *", rf"(?![^{sign}\n])"
+    quoted = re.compile(rf'{blanks}"((?:[^"]++|"")*+)"{blanks}{end}')
+    plain, bare = re.compile(_plain(separator)), re.compile(rf"[^{sign}\n]*")
+    done = 0
+
+    def is_full(place: int) -> bool:
+        line = text[text.rfind("\n", 0, place) + 1 : text.index("\n", place)]
+        return line.count(separator) == width - 1
+
+    while (quote := plain.match(text, done).end()) < len(text):  # type: ignore[union-attr]
+        line_start = text.rfind("\n", 0, quote) + 1
+        start = max(text.rfind(separator, line_start, quote) + 1, line_start)
+        cell = bare.match(text, start)[0]  # type: ignore[index]
+        pair = quoted.match(text, start)
+        if pair:
+            first, *later = (row.split(separator) for row in pair[1].split("\n"))
+            both_full = is_full(start) and is_full(pair.end())
+            takes_numbers = bool(later) and any(map(is_number, first[1:]))
+            if cell.strip() == '"' and (both_full or takes_numbers):
+                pair = None  # two ditto marks
+            elif (both_full and takes_numbers) or any(
+                len(row) >= max(width, 2) and any(map(is_number, row)) for row in later
+            ):
+                line = first_line + text.count("\n", 0, start)
+                raise InputError(f"line {line} has an unclosed quote, which swallows later rows")
+        content = pair[1].replace("\n", _BREAK) if pair else cell.replace('"', '""')
+        yield f'{text[done:start]}"{content}"'
+        done = pair.end() if pair else start + len(cell)
+    yield text[done:]
 
 
-def _best_layout(head: list[str], options: ReadOptions) -> tuple[str, Layout]:
+def _head(path: Path, header_line: int) -> str:
+    """Enough lines to show the layout, however long the comments above it are."""
+    head, characters, rows = [], 0, 0
+    with path.open(encoding="utf-8-sig", newline="\n") as file:
+        lines = iter(partial(file.readline, MAX_LINE), "")
+        for number, line in enumerate(islice(lines, header_line + MAX_PREAMBLE), 1):
+            if len(line) >= MAX_LINE:
+                raise InputError(f"a line is longer than the limit of {MAX_LINE:,} characters")
+            if number >= header_line:
+                head.append(line)
+            if number > header_line and not line.startswith("#"):
+                characters, rows = characters + len(line), rows + 1
+            if characters > _HEAD_CHARACTERS and rows > 8:
+                break
+    if not header_line and not "".join(head).strip():
+        raise InputError("the file is empty")
+    return "".join(head).replace("\r\n", "\n")
+
+
+def _records(head: str, separator: str, first_line: int) -> list[Record]:
+    texts = head.split("\n")
+    parted = [text for text in reversed(texts) if separator in text] or [""]
+    sure = [text for text in parted if '"' not in text] or parted
+    width = 1 + mode(text.count(separator) for text in sure[:20])
+    lines, numbers = _mended(head, separator, first_line, width)
+    counts = _count_cells(lines, separator).to_list()
+    rows = _split(lines, separator, min(max(counts), 2 * MAX_COLUMNS)).iter_rows()
+    return [
+        Record(line, [(cell or "").strip() for cell in row[:count]], texts[line - first_line])
+        for line, row, count in zip(numbers.tolist(), rows, counts, strict=True)
+    ]
+
+
+def _best_layout(head: str, options: ReadOptions) -> tuple[str, Layout]:
     """The separator under which the most text reads as a table of numbers."""
-    text = "".join(head)
-    present = [sign for sign in _SEPARATORS if sign in text or sign == " "]
+    present = [sign for sign in _SEPARATORS if sign in head or sign == " "]
     found, failure = {}, None
     for separator in [options.separator] if options.separator else present:
         try:
-            records = list(_records(head, separator))
+            records = _records(head, separator, options.header or 1)
         except InputError as error:
             failure = error
             continue

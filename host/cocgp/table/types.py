@@ -3,7 +3,7 @@
 import difflib
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -40,11 +40,20 @@ class Record(NamedTuple):
 @dataclass
 class Column:
     name: str
-    values: Floats  # NaN wherever the cell isn't a number
-    words: int = 0  # cells that are neither a number nor a mark for a missing one
-    first_word: tuple[int, str] = (0, "")  # its row and its text
-    text: "list[str] | polars.Series | None" = None  # the cells, when they were asked for
+    values: Floats  # NaN wherever the cell is missing or a word
+    words: "polars.DataFrame | None" = None  # the `row` and `word` of each word, if it has any
+    text: "polars.Series | None" = None  # the cells, when they were asked for
     place: int = 0  # in its table's block
+    is_named: bool = True
+
+    def word(self, row: int) -> str | None:
+        if self.words is None or (at := self.words["row"].search_sorted(row)) == len(self.words):
+            return None
+        return self.words["word"][at] if self.words["row"][at] == row else None
+
+    @property
+    def word_count(self) -> int:
+        return 0 if self.words is None else len(self.words)
 
     @cached_property
     def numbers(self) -> int:
@@ -52,7 +61,7 @@ class Column:
 
     @property
     def is_text(self) -> bool:
-        return self.words > self.numbers
+        return self.word_count > self.numbers
 
 
 @dataclass
@@ -62,12 +71,33 @@ class Table:
     has_header: bool = True
     notes: list[str] = field(default_factory=list)  # what was skipped or assumed
     block: Floats | None = None  # the columns' values, when one array holds them all
+    skipped: int = 0  # lines among or below the rows, apart from empty ones
 
-    @classmethod
-    def blank(cls, width: int, lines: Sequence[int] | NDArray[np.int64]) -> "Table":
-        block = np.empty((width, len(lines)))
-        columns = [Column("", values, place=place) for place, values in enumerate(block)]
-        return cls(columns, lines, block=block)
+    def note_skipped(self, kind: str, lines: Sequence[object]) -> None:
+        self.skipped += len(lines)
+        if lines:
+            self.notes.append(f"Skipped {counted(len(lines), f'{kind} line')}: {listed(lines, 8)}.")
+
+    def drop(self, rows_by_kind: dict[str, list[int]]) -> None:
+        kept = np.ones(self.rows, bool)
+        for kind, rows in rows_by_kind.items():
+            labels = (next(filter(None, (c.word(row) for c in self.columns)), "") for row in rows)
+            named = zip(rows, labels, strict=True)
+            self.note_skipped(kind, [f"{self.lines[row]} ({text[:40]!r})" for row, text in named])
+            kept[rows] = False
+        if kept.all():
+            return
+        self.lines, self.block = np.asarray(self.lines)[kept], None
+        renumbered = np.cumsum(kept) - 1
+        for index, column in enumerate(self.columns):
+            words, text = column.words, None if column.text is None else column.text.filter(kept)
+            if words is not None:
+                places = words["row"].to_numpy()
+                words = words.with_columns(row=renumbered[places]).filter(kept[places])
+            words = words if words is not None and len(words) else None
+            self.columns[index] = replace(
+                column, values=column.values[kept], words=words, text=text
+            )
 
     def stacked(self, columns: list[Column], rows: NDArray[np.bool_] | slice) -> Floats:
         """An array of shape (rows, columns); for a large table's usual features, without a copy."""

@@ -2,15 +2,16 @@
 
 import re
 import zipfile
-from itertools import starmap
 from pathlib import Path
 
 import fastexcel
+import numpy as np
+import polars as pl
 
 from cocgp.errors import InputError
-from cocgp.table.cells import Spelling, decimal_sign, is_number
-from cocgp.table.layout import Layout, find_layout
-from cocgp.table.records import from_records
+from cocgp.table.builder import Builder
+from cocgp.table.cells import decimal_sign
+from cocgp.table.layout import find_layout
 from cocgp.table.types import ReadOptions, Record, Table, check_size, listed
 
 MAX_UNPACKED_BYTES = 1_000_000_000
@@ -18,29 +19,35 @@ _HEAD_CELLS = 20_000
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
 
 
-def read_workbook(path: Path, options: ReadOptions, keep_text: bool) -> tuple[Table, Layout]:
-    """The sheet that the options name, else the first with a table of numbers."""
+def read_workbook(path: Path, options: ReadOptions, keep_text: bool) -> Table:
+    """The sheet that the options name, else the first visible one with a table of numbers."""
     try:
         _check_extent(path)
         book = fastexcel.read_excel(path.read_bytes())
         if options.sheet is not None and options.sheet not in book.sheet_names:
             raise InputError(f"no sheet {options.sheet!r}; it has {listed(book.sheet_names)}")
-        for sheet in book.sheet_names if options.sheet is None else [options.sheet]:
-            records, decimal = _read_sheet(book, sheet, options.decimal)
-            width = len(records[0].cells) if records else 1
-            head = records[: (options.header or 0) + max(50, _HEAD_CELLS // width)]
+        for name in book.sheet_names if options.sheet is None else [options.sheet]:
+            if options.sheet is None and book.load_sheet(name, n_rows=0).visible != "visible":
+                continue
+            frame, decimal = _read_sheet(book, name, options.decimal)
+            rows = frame.head((options.header or 0) + max(50, _HEAD_CELLS // max(frame.width, 1)))
+            head = [Record(line, [*row]) for line, row in enumerate(rows.fill_null("").rows(), 1)]
             layout = find_layout(head, options.header, options.missing)
             if layout and layout.rows:
                 break
         else:
-            raise InputError("found no rows of numbers")
+            raise InputError("found no rows of numbers on a visible sheet; see --sheet")
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         raise InputError(f"unreadable spreadsheet: {str(error).splitlines()[0]}") from None
-    spelling = Spelling(decimal, frozenset(options.missing))
-    table = from_records(records, layout, spelling, False, keep_text)
+    first = layout.rows[0].line
+    builder = Builder(
+        layout, frame.height - first + 1, options._replace(decimal=decimal), keep_text
+    )
+    builder.add(frame.slice(first - 1), np.arange(first, frame.height + 1))
+    table = builder.table()
     if options.sheet is None and len(book.sheet_names) > 1:
-        table.notes.append(f"Read sheet {sheet!r} of {listed(book.sheet_names)} (see --sheet).")
-    return table, layout
+        table.notes.append(f"Read sheet {name!r} of {listed(book.sheet_names)} (see --sheet).")
+    return table
 
 
 def _check_extent(path: Path) -> None:
@@ -57,21 +64,20 @@ def _check_extent(path: Path) -> None:
 
 def _read_sheet(
     book: fastexcel.ExcelReader, sheet: str, decimal: str | None
-) -> tuple[list[Record], str]:
-    """The sheet's records, and their decimal sign."""
+) -> tuple[pl.DataFrame, str]:
+    """The sheet's cells as text, and their decimal sign."""
     # As text, the library rounds numbers, and as floats it parses text too. As booleans it leaves
     # text out, which tells the two apart.
-    texts, numbers, stored = (
-        book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars().rows()
+    frames = [
+        book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
         for kind in ("string", "float", "boolean")
-    )
-    rows = [list(zip(*row, strict=True)) for row in zip(texts, numbers, stored, strict=True)]
-    typed = (text for row in rows[:1000] for text, _, flag in row if text and flag is None)
-    sign = decimal or decimal_sign(map(str.strip, typed), None)
-
-    def cell(text: str | None, number: float | None, flag: bool | None) -> str:
-        if flag is None or not is_number(text or ""):
-            return (text or "").strip()
-        return repr(number).removesuffix(".0").replace(".", sign)
-
-    return [Record(line, list(starmap(cell, row))) for line, row in enumerate(rows, 1)], sign
+    ]
+    if not (rows := frames[0].height):
+        return frames[0], "."
+    texts, numbers, flags = (pl.concat(frame.get_columns()) for frame in frames)
+    texts = texts.str.strip_chars()
+    stored = flags.is_not_null() & texts.cast(pl.Float64, strict=False).is_not_null()
+    sign = decimal or decimal_sign(texts.set(stored, None), rows, "") or "."
+    exact = numbers.cast(pl.String).str.strip_suffix(".0").str.replace(".", sign, literal=True)
+    cells = exact.zip_with(stored, texts)
+    return pl.DataFrame({str(at): cells.slice(at, rows) for at in range(0, len(cells), rows)}), sign

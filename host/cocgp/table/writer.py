@@ -25,7 +25,7 @@ def print_csv(table: Table, name: str, values: Floats) -> None:
 
 
 def _cells(column: Column) -> pl.Series:
-    text = pl.Series(column.text, dtype=pl.String)
+    text = pl.Series(column.text, dtype=pl.String)  # None, if the table has no rows
     return text if np.isfinite(column.values).all() else _as_text(text)
 
 

@@ -13,11 +13,11 @@ from cocgp.storage import Saved, save
 from cocgp.table import text
 
 
-@pytest.fixture(params=["cell by cell", "in bulk"])
+@pytest.fixture(params=["whole", "in blocks"])
 def predict(request, cocgp, monkeypatch):
     """Applies y = t / T, or with --index 0 y = 7, to a table's text."""
-    if request.param == "in bulk":
-        monkeypatch.setattr(text, "BULK_BYTES", 0)
+    if request.param == "in blocks":
+        monkeypatch.setattr(text, "BLOCK_BYTES", 1)
     ratio = call("div", column(0), column(1))
     front = (Formula(number(7), number(7), 0, 1), Formula(ratio, ratio, 1, 0))
     model = Model(("t", "T", "idle"), "y", front, 1, (Scale(0, 10),) * 3, Scale(0, 1), None, ())
@@ -78,7 +78,7 @@ def test_parquet(predict, cocgp):
     assert cocgp("predict m.json new.pq").out == "T,t,ok,predicted y\n2,1.0,true,0.5\n,3.0,false,\n"
 
 
-@pytest.mark.parametrize("predict", ["cell by cell"], indirect=True)
+@pytest.mark.parametrize("predict", ["whole"], indirect=True)
 def test_in_a_pipeline_whose_reader_leaves(predict):
     command = [sys.executable, "-m", "cocgp", "predict", "m.json", "-"]
     pipe = subprocess.PIPE

@@ -1,5 +1,6 @@
 """However a table was saved, it reads as the clean file does or is refused with the remedy."""
 
+import csv
 import datetime
 import io
 import sys
@@ -60,6 +61,28 @@ SAVED_AS = {
     "row numbers": "," + HEADER + "".join(f"{n},{row}" for n, row in enumerate(BODY)),
     "R row names": HEADER + "".join(f'"{n}",{row}' for n, row in enumerate(BODY, 1)),
     "total": "site," + HEADER + "".join(f"a,{row}" for row in BODY) + "Total,1239,36221,69.4\n",
+    "statistics": "site," + HEADER + "".join(f"a,{row}" for row in BODY)
+    + "\nStatistics,,,\nSD,616.5,17305,35.4\nMean,309.75,9055,17.3\nUncertainty,1,2,3\n",
+    "total first": "site," + HEADER + "Total,1239,36221,69.398\n"
+    + "".join(f"a,{row}" for row in BODY),
+    "subtotals": "site," + HEADER + f"a,{BODY[0]}a,{BODY[1]}Total,1.75,36200,-1.082\n"
+    + f"b,{BODY[2]}b,{BODY[3]}Total,1237.25,21,70.48\n",
+    "total in a column of numbers": CLEAN + "Total,36221,69.4\nMax,35000,70.48\n",
+    "people and places": "who," + HEADER
+    + "".join(f"{who},{row}" for who, row in zip(["Average", "Max", "N", "SD"], BODY, strict=True)),
+    "ditto marks": "part," + HEADER + f"bolt,{BODY[0]}" + "".join(f'",{row}' for row in BODY[1:]),
+    "two ditto marks": "part,kind," + HEADER + f"bolt,M4,{BODY[0]}"
+    + "".join(f'",",{row}' for row in BODY[1:]),
+    "inch marks last": each_line('{},2 1/2"'),
+    "unclosed quote": "part," + HEADER + f'"big,{BODY[0]}' + "".join(f"a,{r}" for r in BODY[1:]),
+    "a quoted comma": "sign," + HEADER + f'",",{BODY[0]}' + "".join(f"a,{r}" for r in BODY[1:]),
+    "notes of two lines": each_line('{},"one, ""or""\ntwo"'),
+    "padded quotes": each_line('{}, "a, b" '),
+    "hashes": "colour," + HEADER + "# a,1,2,3\n" + "".join(f"#00ff0{r[0]},{r}" for r in BODY),
+    "row commented out": HEADER + BODY[0] + "#1,2,3\n" + "".join(BODY[1:]),
+    "index with gaps": "," + HEADER + "".join(f"{9 - n * n},{r}" for n, r in enumerate(BODY)),
+    "id last": HEADER[:-1] + ",ID\n" + "".join(f"{r[:-1]},{7 * n}\n" for n, r in enumerate(BODY)),
+    "sparse last": HEADER[:-1] + ",note\n" + BODY[0][:-1] + ",5\n" + "".join(BODY[1:]),
     "remark": CLEAN + "\nSource: lab book\n",
     **{
         f"missing as {mark!r}": HEADER + f"{mark},3,4.5\n" + "".join(BODY)
@@ -68,11 +91,11 @@ SAVED_AS = {
 }  # fmt: skip
 
 
-@pytest.fixture(params=["cell by cell", "in bulk"])
+@pytest.fixture(params=["whole", "in blocks"])
 def read(request, tmp_path, monkeypatch):
-    """Reads text, once as a small file is read and once as a large one is."""
-    if request.param == "in bulk":
-        monkeypatch.setattr(text, "BULK_BYTES", 0)
+    """Reads text, once in one block and once in many."""
+    if request.param == "in blocks":
+        monkeypatch.setattr(text, "BLOCK_BYTES", 1)
 
     def read(content, **options):
         path = tmp_path / "table [1].csv"
@@ -119,6 +142,11 @@ def test_reads_as_the_clean_file(read, form):
             {"x": [1, 3], "y": [2, 4], "z": [pytest.approx(np.nan, nan_ok=True)] * 2},
         ),
         ("m,s\n1,2\n", {"m": [1], "s": [2]}),
+        ("2019,2020\n1,2\n3,4\n", {"2019": [1, 3], "2020": [2, 4]}),
+        ("Sales,,\n2021,2020,2019\n1,2,3\n", {"2021": [1], "2020": [2], "2019": [3]}),
+        ("2019,2020\n2001,2004\n", {"col1": [2019, 2001], "col2": [2020, 2004]}),
+        ("400,450,500\n" + "1,2,3\n" * 3, {"400": [1] * 3, "450": [2] * 3, "500": [3] * 3}),
+        ("a,b\n1.200,2.400\n3.100,6.200\n", {"a": [1.2, 3.1], "b": [2.4, 6.2]}),
         ("a;b\n1,234;5,678\n", {"a": [1.234], "b": [5.678]}),
     ],
 )
@@ -152,6 +180,50 @@ def test_an_ambiguous_comma_needs_the_option(read):
     assert contents(read(content, decimal=","))["a"] == [1.234, 5.678]
 
 
+@pytest.mark.parametrize(
+    "content", ["a;b\n1.200;2.400\n", "a,b\n600,1\n1.200,2\n", "a\tb\n987\t1\n1.200\t2\n"]
+)
+def test_an_ambiguous_point_needs_the_option(tmp_path, content):
+    (path := tmp_path / "t").write_text(content)
+    with pytest.raises(InputError, match="thousands point; pass --decimal"):
+        read_table(path)
+    assert contents(read_table(path, ReadOptions(decimal=",")))["a"][-1] == 1200
+    assert contents(read_table(path, ReadOptions(decimal=".")))["a"][-1] == 1.2
+
+
+def test_the_decimal_sign_may_first_show_far_down(read):
+    assert contents(read("a;b\n" + "1;2\n" * 3000 + "1.000,5;2,5\n"))["a"][-1] == 1000.5
+
+
+def test_every_line_is_accounted_for(read, caplog):
+    rows = "".join(f'"a\nb",{n},{n * n}\n' for n in range(2, 8))
+    table = read(f"Title\n\nwho,x,y\n{rows}# c\n\nd,,1\ne,9,9\n,36,149\n\nSource: the lab\n")
+    with caplog.at_level("INFO"):
+        assert select(table).lines.tolist() == [4, 6, 8, 10, 12, 14, 19]
+    for told in (
+        "Skipped 2 lines: the rows start at line 4",
+        "2 empty lines",
+        "1 comment line: 16",
+        "first at line 18",
+        "1 summary line: 20",
+        "1 remark line: 22 ('Source: the lab')",
+        "Rows: 7 of 11",
+    ):
+        assert told in caplog.text
+
+
+@settings(max_examples=100, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.text('ab ,;"\n', max_size=6), min_size=4, max_size=8))
+def test_any_text_in_strict_csv_leaves_the_numbers_alone(tmp_path_factory, notes):
+    path = tmp_path_factory.getbasetemp() / "notes.csv"
+    rows = [[n + 0.5, note, n * n + 0.25] for n, note in enumerate(["a"] * 9 + notes)]
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([["x", "note", "y"], *rows])
+    table = read_table(path, keep_text=True)
+    assert contents(table)["y"] == [row[2] for row in rows]
+    assert table.columns[1].text.fill_null("").to_list() == [row[1].strip() for row in rows]
+
+
 def test_too_few_names_need_the_option(read):
     content = "a,b\n1,5,2,25\n7,5,3,75\n"
     with pytest.raises(InputError, match="line 1 has 2 names but the rows have 4 cells"):
@@ -173,7 +245,8 @@ def test_header_zero_keeps_the_first_row(read):
         ("a\n1\n2\n", "no column of numbers is left"),
         (CLEAN + "1,5,2,3\n" + BODY[0] * 3, "line 6 has 4 cells"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n7 8 9\n", "line 3 has 2 cells"),
-        ('a,b,c\n1,2,x\n3,4,"y\n5,6,z\n7,8,z\n', "line 3 has an unclosed quote"),
+        ('a,b,c\n1,2,x\n3,4,"y\n5,6,z"\n7,8,z\n', "line 3 has an unclosed quote"),
+        ('a,b,c\nx,1,2\n"5,3,4\n6",5,6\n', "line 3 has an unclosed quote"),
         ("nm,0.5,1.5\n1,2,3\n4,5,6\n", "--header 1"),
         ("1.5,oops\n2.5,1\n3.5,2\n", "line 1.*'oops'"),
         ("a,b\n1.5 kg,1\n2.5 kg,2\n", "'1.5 kg'; write it as a plain number"),
@@ -213,8 +286,8 @@ def test_a_word_far_down_is_named_with_its_line(read):
 
 @pytest.mark.parametrize("form", ["clean", "tabs", "single blanks", "decimal commas", "title"])
 def test_regular_files_never_take_the_slow_path(tmp_path, monkeypatch, form):
-    monkeypatch.setattr(text, "BULK_BYTES", 0)
-    monkeypatch.delattr(text, "from_records")
+    mend = text._mended
+    monkeypatch.setattr(text, "_mended", lambda *args: mend(*args) if args[2] == 1 else 1 / 0)
     (tmp_path / "t").write_text(SAVED_AS[form])
     assert_clean(read_table(tmp_path / "t"))
 
@@ -295,6 +368,17 @@ def test_a_word_in_a_spreadsheet_is_named_with_its_row(tmp_path):
     path = write_workbook(tmp_path / "t.xlsx", [*ROWS, [1, "oops", 2]])
     with pytest.raises(InputError, match="line 9: column 'count' holds 'oops'"):
         select(read_table(path))
+
+
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "t.xlsx") as book:
+        hidden, shown = book.add_worksheet("Old"), book.add_worksheet("New")
+        hidden.write_column(0, 0, ["x", 1])
+        shown.write_column(0, 0, ["x", 2])
+        shown.activate()
+        hidden.hide()
+    assert contents(read_table(path)) == {"x": [2]}
+    assert contents(read_table(path, ReadOptions(sheet="Old"))) == {"x": [1]}
 
 
 def test_a_vast_sheet_is_refused_unread(tmp_path):

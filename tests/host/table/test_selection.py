@@ -105,3 +105,34 @@ def test_a_row_counter_does_not_explain_evenly_spaced_set_points(name):
     columns = {name: [1, 2, 3], "mV": [0.0, 2.02, 4.1], "celsius": [0, 50, 100]}
     assert select(table(**columns)).features == ("mV",)
     assert select(table(**columns | {name: [1, 2, 4]})).features == (name, "mV")
+
+
+def test_a_last_column_that_only_counts_is_no_default_target():
+    columns = {"a": UNIFORM[:6], "b": UNIFORM[6:12]}
+    with pytest.raises(InputError, match="only counts the rows; pass --target"):
+        select(table(**columns, Messung=range(1, 7)))
+    assert select(table(**columns, y=range(1, 7))).target == "y"
+    assert select(table(a=UNIFORM[:6], id=range(6))).target == "id"
+
+
+def test_repeated_rows_stay_on_one_side_of_a_split():
+    data = select(table(x=np.tile(UNIFORM[:40], 5), y=np.tile(UNIFORM[40:80], 5)))
+    kept, held = data.split(0.25, seed=0)
+    assert len(held.y) == 50 and not {*kept.y} & {*held.y}
+
+
+def test_side_columns_and_labels_follow_their_rows(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text(
+        "metal,lot,x,y,dy\nCu,1,1,2,.1\n,1,2,3,.2\nAl,2,3,4,.3\nCu,b,4,5,.4\nAl,2,5,6,\n"
+    )
+    roles = {"numbers": {"sigma": "dy"}, "labels": {"group": "lot", "unused": None}}
+    data = select(read_table(path), "metal", classify=True, **roles).take(np.array([2, 1]))
+    assert (data.features, data.classes, data.y.tolist()) == (("x", "y"), ("Al", "Cu"), [1, 0])
+    assert data.lines.tolist() == [5, 4]
+    assert {role: side.tolist() for role, side in data.sides.items()} == {
+        "sigma": [0.4, 0.3],
+        "group": ["b", "2"],
+    }
+    with pytest.raises(InputError, match="is text"):
+        select(read_table(path), "metal", ["x"])

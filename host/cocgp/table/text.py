@@ -1,5 +1,7 @@
 """Reads delimited and blank-separated text. Polars splits the cells, once odd lines are mended."""
 
+import codecs
+import os
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -17,7 +19,7 @@ from cocgp.table.cells import is_number
 from cocgp.table.layout import Layout, find_layout
 from cocgp.table.types import MAX_COLUMNS, ReadOptions, Record, Table, counted
 
-BLOCK_BYTES = 4_000_000
+BLOCK_BYTES = 16_000_000
 MAX_LINE = 1_000_000
 MAX_PREAMBLE = 2_000
 _HEAD_CHARACTERS = 60_000
@@ -67,13 +69,14 @@ def _blocks(path: Path, skipped: int, separator: str, width: int) -> Iterator[by
     with path.open("rb") as file:
         for _ in range(skipped):
             file.readline()
-        while block := file.read(BLOCK_BYTES):
-            parts = [block, file.readline()]
-            for line in islice(file, MAX_PREAMBLE):
-                parts.append(line)
+        while file.peek(1):
+            start = file.tell()
+            file.seek(BLOCK_BYTES, os.SEEK_CUR)
+            for line in islice(file, 1, MAX_PREAMBLE):
                 if line.count(separator.encode()) >= width - 1 and line.count(b'"') % 2 == 0:
                     break
-            block = b"".join(parts).removeprefix("\ufeff".encode())
+            size = file.tell() - file.seek(start)
+            block = file.read(size).removeprefix(codecs.BOM_UTF8)
             yield block if file.peek(1) else block.rstrip(b"\r\n") + b"\n"
 
 
@@ -87,11 +90,12 @@ def _regular(block: bytes, separator: str, builder: Builder) -> pl.DataFrame | N
     typed = not builder.keep_text and (builder.decimal == "." or not any(signs))
     kinds = [pl.Float64 if typed and is_numeric else pl.String for is_numeric in numeric]
     try:
-        frame = _parse(block, separator, kinds, null_values=builder.layout.marks if typed else None)
-    except pl.exceptions.PolarsError:
+        marks = builder.layout.marks if typed else None
+        frame = _parse(block, separator, kinds, has_header=False, null_values=marks or None)
+    except (pl.exceptions.PolarsError, OSError):  # it takes text that starts "x^" for compressed
         return None
     gaps = frame.null_count().row(0)
-    if spaced and (any(gaps) or b"\t" in block):
+    if not frame.height or (spaced and (any(gaps) or b"\t" in block)):
         return None
     # A row with no number may be an empty line, or a row of marks.
     numbers = pl.col(pl.Float64).is_not_null()
@@ -102,12 +106,12 @@ def _regular(block: bytes, separator: str, builder: Builder) -> pl.DataFrame | N
 
 def _parse(text: bytes, separator: str, kinds: list[Any], **options: Any) -> pl.DataFrame:
     schema = {str(index): kind for index, kind in enumerate(kinds)}
-    names = f"{separator.join(schema)}\n".encode()  # or Polars would judge by the first row
-    return pl.read_csv(names + text, separator=separator, schema=schema, **options)
+    return pl.read_csv(text, separator=separator, schema=schema, **options)
 
 
 def _split(lines: pl.Series, separator: str, width: int) -> pl.DataFrame:
-    text = f"{lines.str.join(chr(10)).item()}\n"
+    names = separator.join(map(str, range(width)))  # or Polars would judge by the first row
+    text = "\n".join([names, *lines.to_list(), ""])
     frame = _parse(text.encode(), separator, [pl.String] * width, truncate_ragged_lines=True)
     return frame.select(pl.all().str.replace_all(_BREAK, "\n")) if _BREAK in text else frame
 

@@ -78,6 +78,7 @@ SAVED_AS = {
     "a quoted comma": "sign," + HEADER + f'",",{BODY[0]}' + "".join(f"a,{r}" for r in BODY[1:]),
     "notes of two lines": each_line('{},"one, ""or""\ntwo"'),
     "padded quotes": each_line('{}, "a, b" '),
+    "like a zlib stream": "term," + HEADER + "".join(f"x^2,{row}" for row in BODY),
     "hashes": "colour," + HEADER + "# a,1,2,3\n" + "".join(f"#00ff0{r[0]},{r}" for r in BODY),
     "row commented out": HEADER + BODY[0] + "#1,2,3\n" + "".join(BODY[1:]),
     "index with gaps": "," + HEADER + "".join(f"{9 - n * n},{r}" for n, r in enumerate(BODY)),

@@ -18,9 +18,10 @@ from cocgp.numerics.clock import Clock
 from cocgp.operators import CORE_FUNCTIONS, checked_functions
 from cocgp.search.data import Data
 from cocgp.search.method import Method, draw_seed
-from cocgp.search.predictors import PAPER_ROWS, Predictors, Trainers
 from cocgp.search.spelling import spell
 from cocgp.selection.niches import crowds
+from cocgp.selection.pareto import undominated
+from cocgp.selection.predictors import PAPER_ROWS, Predictors, Trainers
 
 # Table 1 of the paper
 COLUMNS, OFFSPRING, MUTATIONS, EPOCH = 32, 12, 8, 100
@@ -113,13 +114,10 @@ class Published(Method):
         found = [formula for formula in (constant, *self._spelled.values()) if formula]
         if solution:
             found = [solution] + [formula for formula in found if formula.error > solution.error]
-        front: list[Formula] = []
-        for formula in sorted(
-            found, key=lambda formula: (printed_size(formula.expression), formula.error)
-        ):
-            fits = formula.size <= (self.settings.max_size or math.inf)
-            if fits and (not front or formula.error < front[-1].error):
-                front.append(formula)
+        front = undominated(
+            (formula for formula in found if formula.size <= (self.settings.max_size or math.inf)),
+            lambda formula: (printed_size(formula.expression), formula.error),
+        )
         return front, len(front) - 1
 
     def state(self) -> dict[str, Any]:

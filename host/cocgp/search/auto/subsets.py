@@ -9,7 +9,7 @@ import numpy as np
 from cocgp.arrays import Floats, Indices
 from cocgp.search.auto.teams import Team
 from cocgp.search.method import draw_seed
-from cocgp.search.predictors import PAPER_ROWS, Predictors, Trainers
+from cocgp.selection.predictors import PAPER_ROWS, Predictors, Trainers
 from cocgp.settings import Settings
 
 MOST_ROWS = 1024

@@ -1,6 +1,6 @@
 import numpy as np
 
-from cocgp.search.predictors import Predictors, Trainers
+from cocgp.selection.predictors import Predictors, Trainers
 
 
 def test_a_new_trainer_replaces_the_oldest_of_its_half():

@@ -13,7 +13,7 @@ from typing import Any
 from grape_tasks import OTHERS, SHIPPED, TASKS, distinct_examples
 
 from cocgp.grape import PROBLEMS, GrapeSettings, Progress, synthesize, to_python
-from cocgp.grape.runtime import int32
+from cocgp.grape.printing.runtime import int32
 
 GROUPS = {"problems": PROBLEMS, "shipped": SHIPPED, "others": OTHERS}
 

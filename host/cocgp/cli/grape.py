@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--jobs",
         type=whole_number,
         metavar="N",
-        help="threads for auto (default: the cores, up to 8); doesn't change the result",
+        help="cores for auto (default: all); doesn't change the result",
     )
     add("--subset", metavar="coevolved|random|all", help="the examples that auto scores on")
     add("--dot", type=Path, metavar="FILE", help="write a Graphviz drawing of the program")
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> Outcome:
     from cocgp.parallel import usable_cores
 
     given = {name: value for name in SETTINGS if (value := getattr(args, name)) is not None}
-    given.setdefault("jobs", min(usable_cores(), 8))
+    given.setdefault("jobs", usable_cores())
     settings = grape.GrapeSettings(**given)
     if args.task in grape.PROBLEMS:
         task = grape.PROBLEMS[args.task](settings.seed)
@@ -74,10 +74,13 @@ def run(args: argparse.Namespace) -> Outcome:
         "fitness": result.fitness,
         "checked": result.checked,
         "passed_checks": result.passed_checks,
+        "supported": bool(result.evidence and result.evidence.is_enough),
+        "verdict": " ".join(verdict := _verdict(result)),
         "seed": settings.seed,
         "interrupted": result.interrupted,
     }
-    text = f"# {_verdict(result)}\n# {result.program.size} nodes; {cost}.\n{python.rstrip()}"
+    comments = [*verdict, f"{result.program.size} nodes; {cost}."]
+    text = "".join(f"# {line}\n" for line in comments) + python.rstrip()
     return Outcome(text, data, INTERRUPTED if result.interrupted else 0)
 
 
@@ -86,13 +89,18 @@ def _status(progress: "Progress") -> str:
     return f"{progress.evaluations:,} evaluations, {state}"
 
 
-def _verdict(result: "Result") -> str:
-    if not result.solved:
+def _verdict(result: "Result") -> list[str]:
+    if not (evidence := result.evidence):
         why = "Interrupted" if result.interrupted else "Not solved"
         if result.fitness >= 1:
-            return f"{why}: this program fits, but hasn't passed examples kept from the search."
-        return f"{why}: this is the best program found, with fitness {result.fitness:.4f} of 1."
-    if result.passed_checks:
-        return f"Solved: right on every example, {result.checked} of them kept from its search."
-    unseen = "wrong on larger inputs" if result.checked else "checked on no others"
-    return f"Solved on the training examples, but {unseen}."
+            return [f"{why}: this program fits, but hasn't passed examples kept from the search."]
+        return [f"{why}: this is the best program found, with fitness {result.fitness:.4f} of 1."]
+    if result.checked and not result.passed_checks:
+        return ["Fits the training examples, but is wrong on larger inputs."]
+    examples, bits, needed_bits = evidence
+    weight = f"Their outputs hold {bits:,.0f} bits, and {needed_bits:.0f} rule out a lucky fit."
+    if not evidence.is_enough:
+        doubt = f"This program fits, but {examples} examples are too few to trust it."
+        return [doubt, f"{weight} Add more, with varied outputs."]
+    kept = f"{result.checked or 'none'} of them kept from its search"
+    return [f"Solved: right on every example, {kept}.", weight]

@@ -1,13 +1,13 @@
 """GRAPE: programs with branches and loops, evolved from examples."""
 
 from cocgp import interruption
-from cocgp.grape.auto import search_islands
-from cocgp.grape.dot import to_dot
 from cocgp.grape.examples import Task, checked_examples, read_examples
-from cocgp.grape.paper import search_as_published
+from cocgp.grape.printing.dot import to_dot
+from cocgp.grape.printing.python import to_python
 from cocgp.grape.problems import PROBLEMS
-from cocgp.grape.python import to_python
 from cocgp.grape.result import Progress, Result, Watcher
+from cocgp.grape.search.auto import search_islands
+from cocgp.grape.search.paper import search_as_published
 from cocgp.grape.settings import GrapeSettings
 
 __all__ = [

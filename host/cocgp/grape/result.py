@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
-from cocgp.grape.program import Program
+from cocgp.grape.evidence import Evidence
+from cocgp.grape.interpreter.program import Program
 
 
 class Progress(NamedTuple):
@@ -31,6 +32,7 @@ class Result:
     evaluations: int
     search_seconds: float
     interrupted: bool
+    evidence: Evidence | None  # for a solution
 
     @property
     def solved(self) -> bool:

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 from cocgp.grape import PROBLEMS, GrapeSettings, Task, to_dot, to_python
-from cocgp.grape.dataset import DataSet, Source
-from cocgp.grape.edits import line_genotype
-from cocgp.grape.evolution import Evolution
 from cocgp.grape.examples import HIGHEST, LOWEST, Example
-from cocgp.grape.fitness import Cases, row_errors, score
-from cocgp.grape.machine import NO_RESULT, run
-from cocgp.grape.memory import CAPACITY, ITEMS, LENGTHS, new_machine
-from cocgp.grape.nodes import LIST, NO, OP, WORDS, YES, A, B, C, Op, active_size, gene
-from cocgp.grape.paper import paper_data_set, paper_evolution
-from cocgp.grape.program import Program
-from cocgp.grape.vocabulary import assign_roles, draw_vocabulary
+from cocgp.grape.genotype.edits import line_genotype
+from cocgp.grape.genotype.vocabulary import assign_roles, draw_vocabulary
+from cocgp.grape.interpreter.dataset import DataSet, Source
+from cocgp.grape.interpreter.fitness import Cases, row_errors, score
+from cocgp.grape.interpreter.machine import NO_RESULT, run
+from cocgp.grape.interpreter.memory import CAPACITY, ITEMS, LENGTHS, new_machine
+from cocgp.grape.interpreter.nodes import LIST, NO, OP, WORDS, YES, A, B, C, Op, active_size, gene
+from cocgp.grape.interpreter.program import Program
+from cocgp.grape.search.evolution import Evolution
+from cocgp.grape.search.paper import paper_data_set, paper_evolution
 from cocgp.selection.chance import seeded
 from cocgp.selection.strategies import STRATEGIES
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from cocgp.grape import PROBLEMS, GrapeSettings, Task, synthesize, to_python
-from cocgp.grape.auto import luby
+from cocgp.grape.evidence import weigh
 from cocgp.grape.examples import Example
-from cocgp.grape.predictors import coevolve
+from cocgp.grape.search.auto import luby
 from cocgp.selection.pool import Strategy, mate_one_pair
 
 EXAMPLES = Path(__file__).parents[3] / "examples" / "grape"
@@ -42,7 +42,7 @@ def function_of(source):
 def test_auto_finds_programs_that_are_right_on_larger_inputs(cocgp, task, inputs, output):
     task = EXAMPLES / task if task.endswith(".json") else task
     found = cocgp("grape --evaluations 1e6 --jobs 1 --json", task).json
-    assert found["solved"] and found["checked"] and found["size"] <= 6
+    assert found["supported"] and found["checked"] and found["size"] <= 6
     assert function_of(found["python"])(*inputs) == output
 
 
@@ -54,7 +54,7 @@ def test_a_maximum_starts_from_the_list_and_not_from_a_number_that_happens_to_wo
 
 
 @pytest.mark.parametrize("examples", [NOISE, PROBLEMS["factorial"](0)])
-def test_threads_leave_the_result_alone(examples):
+def test_workers_leave_the_result_alone(examples):
     one, three = (synthesize(examples, GrapeSettings(evaluations=150_000, jobs=n)) for n in (1, 3))
     assert (one.program, one.evaluations) == (three.program, three.evaluations)
     assert 150_000 <= one.evaluations < 150_200
@@ -123,13 +123,28 @@ def test_a_time_limit_ends_an_unsolved_search(cocgp):
     assert "replace the examples" in cocgp("grape noise.json --dot noise.json --force").refusal
 
 
-def test_a_coevolved_predictor_comes_to_match_the_true_errors():
-    rng = np.random.default_rng(0)
-    errors = (rng.random((5, 80)) < np.linspace(0, 1, 80)).astype(float)
-    predictor = np.arange(10)
-    for _ in range(10):
-        predictor = coevolve(predictor, errors, rng)
-    assert np.abs(errors[:, predictor].mean(axis=1) - errors.mean(axis=1)).mean() < 0.06
+def test_a_few_random_labels_support_no_program(cocgp):
+    rng = np.random.default_rng(2)
+    pairs = zip(rng.integers(10_000, size=6).tolist(), [0, 1, 1, 0, 1, 0], strict=True)
+    examples = [{"inputs": [n], "output": label} for n, label in pairs]
+    Path("labels.json").write_text(json.dumps(examples))
+    found = cocgp("grape labels.json --evaluations 5e5 --jobs 1 --json").json
+    assert found["solved"] and not found["supported"]
+    assert "6 examples are too few to trust" in found["verdict"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "bits"),
+    [
+        (lambda a, b: a % 2, math.log2(math.comb(40, 20))),
+        (lambda a, b: a + a % 2, math.log2(math.comb(40, 20))),
+        (lambda a, b: (a, b)[a % 2], 40),
+        (lambda a, b: int(a == 0), math.log2(40)),
+    ],
+)
+def test_the_outputs_hold_the_bits_of_the_best_blind_guess(rule, bits):
+    examples = [Example((a, 1000 - 9 * a), rule(a, 1000 - 9 * a)) for a in range(0, 280, 7)]
+    assert weigh(examples, 1).bits == pytest.approx(bits)
 
 
 def test_restart_lengths():

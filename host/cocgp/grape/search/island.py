@@ -1,21 +1,20 @@
 """One island of `auto`: a short search with its own functions, examples and limits."""
 
 from collections.abc import Sequence
-from threading import Event
 from typing import NamedTuple
 
 import numpy as np
 
-from cocgp.grape.edits import line_genotype
-from cocgp.grape.evolution import Evolution
-from cocgp.grape.fitness import Cases, row_errors
-from cocgp.grape.lines import COUNT, Lines
-from cocgp.grape.nodes import WORDS, Graph
-from cocgp.grape.predictors import coevolve
-from cocgp.grape.vocabulary import draw_vocabulary
-from cocgp.grape.workshop import MAX_STEPS, Rows, Workshop
+from cocgp.grape.genotype.edits import line_genotype
+from cocgp.grape.genotype.lines import COUNT, Lines
+from cocgp.grape.genotype.vocabulary import draw_vocabulary
+from cocgp.grape.interpreter.fitness import Cases, row_errors
+from cocgp.grape.interpreter.nodes import WORDS, Graph
+from cocgp.grape.search.evolution import Evolution
+from cocgp.grape.search.workshop import MAX_STEPS, Rows, Workshop
 from cocgp.selection.chance import seeded
 from cocgp.selection.niches import best_of_size
+from cocgp.selection.predictors import Predictors, Trainers
 
 POPULATION = 96
 FAMILY = 16
@@ -23,6 +22,7 @@ EPOCH = 8000  # evaluations between predictors
 STEPS_PER_EVALUATION = 300  # these steps take about as long as breeding a child
 HELD_SHARE = 0.25
 MAX_WORKING = 96
+PREDICTORS, PREDICTOR_GENERATIONS, PREDICTOR_MUTATION = 16, 5, 0.2  # for each renewal
 
 # Each island draws one of each.
 MAX_LINES = (5, 6, 7, 8, 10, 13)
@@ -92,13 +92,13 @@ class Island:
         largest = np.where(np.isin(rows, self.working), self.largest_count, MAX_STEPS)
         return self.shop.limited(rows, largest, self.nested)
 
-    def run(self, work: int, evaluations: int, stop: Event) -> Outcome:
+    def run(self, work: int, evaluations: int) -> Outcome:
         """Searches until it has a solution, or either budget is spent."""
         evolution, checked, next_predictor = self.evolution, 0, EPOCH
         while True:
             best = evolution.best
             if evolution.pool.errors[best] < 0:
-                wrong = self._counterexample(evolution.members.graphs[best], stop)
+                wrong = self._counterexample(evolution.members.graphs[best])
                 if wrong is None:
                     checked = int(self.held.sum())
                     break
@@ -110,7 +110,9 @@ class Island:
             elif evolution.evaluations >= next_predictor:
                 next_predictor += EPOCH
                 self._renew_predictor()
-            elif self.work < work and evolution.evaluations < evaluations and not stop.is_set():
+            elif (
+                self.work < work and evolution.evaluations < evaluations and not self.shop.expired()
+            ):
                 evolution.advance(min(next_predictor, evaluations) - evolution.evaluations)
             else:
                 break
@@ -123,9 +125,9 @@ class Island:
     def work(self) -> int:
         return self.evolution.evaluations + self.evolution.steps // STEPS_PER_EVALUATION
 
-    def _counterexample(self, graph: Graph, stop: Event) -> int | None:
+    def _counterexample(self, graph: Graph) -> int | None:
         """An example that the program fails. Held ones are touched only once it passes the rest."""
-        return self.shop.first_wrong(graph, np.argsort(self.held, kind="stable"), stop)
+        return self.shop.first_wrong(graph, np.argsort(self.held, kind="stable"))
 
     def _renew_predictor(self) -> None:
         if len(self.predictor) == len(self.working):
@@ -135,7 +137,11 @@ class Island:
         else:
             pool, graphs = self.evolution.pool, self.evolution.members.graphs
             living = slice(POPULATION)
-            trainers = graphs[living][best_of_size(pool.sizes[living], pool.errors[living])]
-            errors = [row_errors(each, self.working_cases, self.strictness) for each in trainers]
-            self.predictor = coevolve(self.predictor, np.array(errors), self.rng)
+            best = graphs[living][best_of_size(pool.sizes[living], pool.errors[living])]
+            trainers = Trainers(len(best), len(self.working))
+            for slot, graph in enumerate(best):
+                trainers.put(slot, row_errors(graph, self.working_cases, self.strictness))
+            predictors = Predictors(np.tile(self.predictor, (PREDICTORS, 1)), PREDICTOR_MUTATION)
+            for seed in self.rng.integers(2**32, size=PREDICTOR_GENERATIONS).tolist():
+                self.predictor = predictors.evolve(trainers, seed)
         self.evolution.judge_on(self._cases())

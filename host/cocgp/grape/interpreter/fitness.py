@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
-from cocgp.grape.dataset import DataSet
 from cocgp.grape.examples import Example
-from cocgp.grape.machine import NO_RESULT, WATCH, run
-from cocgp.grape.memory import CAPACITY, ITEMS, LENGTHS, Machine, new_machine
-from cocgp.grape.nodes import LIST, OP, A, Graph, Op, gene
+from cocgp.grape.interpreter.dataset import DataSet
+from cocgp.grape.interpreter.machine import NO_RESULT, WATCH, run
+from cocgp.grape.interpreter.memory import CAPACITY, ITEMS, LENGTHS, Machine, new_machine
+from cocgp.grape.interpreter.nodes import LIST, OP, A, Graph, Op, gene
 from cocgp.numerics.jit import leaf
 from cocgp.selection.inline import inlined
 

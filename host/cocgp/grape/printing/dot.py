@@ -1,8 +1,8 @@
 """A program as a Graphviz drawing."""
 
-from cocgp.grape.names import Names
-from cocgp.grape.nodes import is_loop
-from cocgp.grape.program import Program
+from cocgp.grape.interpreter.nodes import is_loop
+from cocgp.grape.interpreter.program import Program
+from cocgp.grape.printing.names import Names
 
 SHAPES = ("oval", "box", "hexagon")  # by the number of exits
 

@@ -2,7 +2,7 @@
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from cocgp.grape.lines import (
+from cocgp.grape.genotype.lines import (
     COUNT,
     DEPTH,
     FORM,
@@ -12,7 +12,8 @@ from cocgp.grape.lines import (
     depth,
     opens_block,
 )
-from cocgp.grape.nodes import (
+from cocgp.grape.genotype.vocabulary import LOOPS, SLOTS, Row, Vocabulary
+from cocgp.grape.interpreter.nodes import (
     EXITS,
     FIRST_LIST,
     LIST,
@@ -29,7 +30,6 @@ from cocgp.grape.nodes import (
     with_gene,
     writes,
 )
-from cocgp.grape.vocabulary import LOOPS, SLOTS, Row, Vocabulary
 from cocgp.numerics.jit import leaf
 from cocgp.selection.chance import Chance, below, bits
 from cocgp.selection.inline import inlined

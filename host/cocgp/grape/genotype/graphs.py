@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cocgp.grape.evolution import Genotype, Members
-from cocgp.grape.nodes import NODES, OP, WORDS, Op, active_size, with_gene
+from cocgp.grape.genotype.members import Genotype, Members
+from cocgp.grape.interpreter.nodes import NODES, OP, WORDS, Op, active_size, with_gene
 from cocgp.numerics.jit import leaf
 from cocgp.selection.chance import Chance, below, bits, uniform
 from cocgp.selection.inline import inlined

@@ -4,7 +4,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from cocgp.grape.nodes import (
+from cocgp.grape.interpreter.nodes import (
     EXITS,
     FIRST_LIST,
     NO,

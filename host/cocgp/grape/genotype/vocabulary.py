@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cocgp.grape.dataset import DataSet, Source, input_sources, kinds
 from cocgp.grape.examples import Example
-from cocgp.grape.lines import Lines
-from cocgp.grape.nodes import EXITS, Op
+from cocgp.grape.genotype.lines import Lines
+from cocgp.grape.interpreter.dataset import DataSet, Source, input_sources, kinds
+from cocgp.grape.interpreter.nodes import EXITS, Op
 
 LOOPS = 3  # loop k keeps its index in register 2k and its item in register 2k + 1
 NUMBERS = {0: 12, 1: 12, 2: 7, 10: 3, 3: 2, -1: 2, 4: 1, 5: 1, 100: 1}  # with their weights

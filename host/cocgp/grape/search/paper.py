@@ -2,14 +2,15 @@
 
 from cocgp import interruption
 from cocgp.errors import InputError
-from cocgp.grape.dataset import DataSet, Source, input_sources, kinds
-from cocgp.grape.evolution import Evolution
+from cocgp.grape.evidence import weigh
 from cocgp.grape.examples import Example, Task
-from cocgp.grape.fitness import Cases
-from cocgp.grape.graphs import graph_genotype
-from cocgp.grape.nodes import Op
-from cocgp.grape.program import Program
+from cocgp.grape.genotype.graphs import graph_genotype
+from cocgp.grape.interpreter.dataset import DataSet, Source, input_sources, kinds
+from cocgp.grape.interpreter.fitness import Cases
+from cocgp.grape.interpreter.nodes import Op
+from cocgp.grape.interpreter.program import Program
 from cocgp.grape.result import Progress, Result, Watcher
+from cocgp.grape.search.evolution import Evolution
 from cocgp.grape.settings import PAPER_EVALUATIONS, UNLIMITED, GrapeSettings
 from cocgp.numerics.clock import Clock
 from cocgp.selection.chance import seeded
@@ -82,13 +83,16 @@ def search_as_published(task: Task, settings: GrapeSettings, watch: Watcher) -> 
     seconds = clock.seconds
 
     program = Program.of(graph, paper_data_set(task.examples[0]))
+    passed_checks = bool(task.checks and solved_at and program.passes(task.checks))
+    passed = task.examples + (task.checks if passed_checks else ())
     return Result(
         program,
         solved_at=solved_at,
         fitness=1 - error,
         checked=len(task.checks),
-        passed_checks=bool(task.checks and solved_at and program.passes(task.checks)),
+        passed_checks=passed_checks,
         evaluations=evolution.evaluations,
         search_seconds=seconds,
         interrupted=interruption.requested.is_set(),
+        evidence=weigh(passed, solved_at) if solved_at else None,
     )

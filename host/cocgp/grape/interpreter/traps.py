@@ -2,8 +2,8 @@
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from cocgp.grape.memory import Machine, changes_since_snapshot
-from cocgp.grape.nodes import EXITS, OP, Graph, gene, is_loop, nodes_on, reads, writes
+from cocgp.grape.interpreter.memory import Machine, changes_since_snapshot
+from cocgp.grape.interpreter.nodes import EXITS, OP, Graph, gene, is_loop, nodes_on, reads, writes
 from cocgp.numerics.jit import leaf
 
 

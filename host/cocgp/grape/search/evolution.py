@@ -10,10 +10,11 @@ import numpy as np
 from numba.core.errors import NumbaExperimentalFeatureWarning
 from numpy.typing import NDArray
 
-from cocgp.grape.fitness import UNFINISHED, Cases, score
-from cocgp.grape.likeness import REWIRED, altered_nodes, find_twins, is_harmless
-from cocgp.grape.memory import Machine, new_machine
-from cocgp.grape.nodes import WORDS
+from cocgp.grape.genotype.members import Genotype, Members
+from cocgp.grape.interpreter.fitness import UNFINISHED, Cases, score
+from cocgp.grape.interpreter.likeness import REWIRED, altered_nodes, find_twins, is_harmless
+from cocgp.grape.interpreter.memory import Machine, new_machine
+from cocgp.grape.interpreter.nodes import WORDS
 from cocgp.numerics.jit import kernel, leaf
 from cocgp.selection.chance import Chance
 from cocgp.selection.inline import inlined
@@ -26,14 +27,6 @@ COSTLY_STEPS = 5000  # all the examples' limits together
 STEPS_PER_CALL = 10_000_000  # some tens of milliseconds, so that Ctrl-C is prompt
 
 
-class Members(NamedTuple):
-    """A row for each member of the pool."""
-
-    genomes: NDArray[np.int64]
-    graphs: NDArray[np.int64]
-    trails: NDArray[np.int64]
-
-
 class Judge(NamedTuple):
     cases: Cases
     twins: NDArray[np.int64]
@@ -41,14 +34,6 @@ class Judge(NamedTuple):
     strictness: float
     costly: bool  # whether runs are long enough to repay the subtler ways of avoiding them
     lazy: bool
-
-
-class Genotype(NamedTuple):
-    """Two kernels of (members, pool, recipe), which also set their members' graphs and sizes."""
-
-    seed: Callable[..., None]  # fills the population at random
-    breed: Callable[..., None]  # fills the children from `pool.parents`
-    recipe: Any
 
 
 @inlined

@@ -7,7 +7,7 @@ The last line returns. A line is a node's word, with DEPTH and FORM in place of 
 import numpy as np
 from numpy.typing import NDArray
 
-from cocgp.grape.nodes import (
+from cocgp.grape.interpreter.nodes import (
     EXITS,
     NO,
     OP,

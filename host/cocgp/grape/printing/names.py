@@ -5,7 +5,7 @@ import re
 from functools import reduce
 from operator import or_
 
-from cocgp.grape.nodes import (
+from cocgp.grape.interpreter.nodes import (
     EXITS,
     FIRST_LIST,
     FUNCTIONS,
@@ -19,7 +19,7 @@ from cocgp.grape.nodes import (
     reads,
     writes,
 )
-from cocgp.grape.program import Program
+from cocgp.grape.interpreter.program import Program
 
 LIST_NAMES = ("xs", "ys", "zs", "ws")
 INTEGER_NAMES = ("n", "m", "p", "q", "r", "s", "t", "u")

@@ -7,10 +7,22 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from cocgp.grape.dataset import Source
-from cocgp.grape.lines import COUNT, DEPTH, FORM, REPEATED, Lines, link
-from cocgp.grape.nodes import OP, A, B, C, Graph, Op, gene, is_loop, reads, with_gene, writes
-from cocgp.grape.vocabulary import Roles
+from cocgp.grape.genotype.lines import COUNT, DEPTH, FORM, REPEATED, Lines, link
+from cocgp.grape.genotype.vocabulary import Roles
+from cocgp.grape.interpreter.dataset import Source
+from cocgp.grape.interpreter.nodes import (
+    OP,
+    A,
+    B,
+    C,
+    Graph,
+    Op,
+    gene,
+    is_loop,
+    reads,
+    with_gene,
+    writes,
+)
 
 COMPARING = (Op.MIN, Op.MAX, Op.LESS)
 

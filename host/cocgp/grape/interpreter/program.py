@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocgp.grape.dataset import DataSet
 from cocgp.grape.examples import Example
-from cocgp.grape.fitness import Cases, first_wrong
-from cocgp.grape.nodes import FUNCTIONS, NO, OP, START, YES, Graph, Op, gene
+from cocgp.grape.interpreter.dataset import DataSet
+from cocgp.grape.interpreter.fitness import Cases, first_wrong
+from cocgp.grape.interpreter.nodes import FUNCTIONS, NO, OP, START, YES, Graph, Op, gene
 
 CHECK_STEPS = 2_000_000  # for each example; enough for a cubic sort of 50 items
 

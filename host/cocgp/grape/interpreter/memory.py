@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cocgp.grape.nodes import FIRST_LIST, WORDS
+from cocgp.grape.interpreter.nodes import FIRST_LIST, WORDS
 from cocgp.numerics.jit import leaf
 
 Machine = NDArray[np.int64]

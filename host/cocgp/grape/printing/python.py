@@ -4,10 +4,10 @@ import inspect
 import re
 from collections.abc import Iterable
 
-from cocgp.grape import runtime
-from cocgp.grape.names import Names
-from cocgp.grape.nodes import is_loop
-from cocgp.grape.program import Program
+from cocgp.grape.interpreter.nodes import is_loop
+from cocgp.grape.interpreter.program import Program
+from cocgp.grape.printing import runtime
+from cocgp.grape.printing.names import Names
 
 MAX_LINES = 120  # nested code may repeat nodes; past this, a state machine reads better
 MAX_NESTING = 12

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cocgp.grape.memory import (
+from cocgp.grape.interpreter.memory import (
     BOUND,
     CAPACITY,
     ITEMS,
@@ -13,8 +13,8 @@ from cocgp.grape.memory import (
     Machine,
     take_snapshot,
 )
-from cocgp.grape.nodes import LIST, NO, OP, START, YES, A, B, C, Graph, Op, gene
-from cocgp.grape.traps import repeats_for_ever
+from cocgp.grape.interpreter.nodes import LIST, NO, OP, START, YES, A, B, C, Graph, Op, gene
+from cocgp.grape.interpreter.traps import repeats_for_ever
 from cocgp.selection.inline import inlined
 
 RUNNING, RETURNED, OVERFLOWED = range(3)

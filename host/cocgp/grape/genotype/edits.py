@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cocgp.grape.drawing import (
+from cocgp.grape.genotype.drawing import (
     ALL_REGISTERS,
     context_at,
     draw,
@@ -14,8 +14,7 @@ from cocgp.grape.drawing import (
     member_of,
     percent,
 )
-from cocgp.grape.evolution import Genotype, Members
-from cocgp.grape.lines import (
+from cocgp.grape.genotype.lines import (
     COUNT,
     DEPTH,
     FORM,
@@ -31,7 +30,9 @@ from cocgp.grape.lines import (
     opens_block,
     tidy,
 )
-from cocgp.grape.nodes import (
+from cocgp.grape.genotype.members import Genotype, Members
+from cocgp.grape.genotype.vocabulary import Row, Vocabulary
+from cocgp.grape.interpreter.nodes import (
     LIST,
     OP,
     READ_GENES,
@@ -47,7 +48,6 @@ from cocgp.grape.nodes import (
     with_gene,
     writes,
 )
-from cocgp.grape.vocabulary import Row, Vocabulary
 from cocgp.numerics.jit import leaf
 from cocgp.selection.chance import Chance, below
 from cocgp.selection.inline import inlined

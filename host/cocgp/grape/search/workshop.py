@@ -1,16 +1,17 @@
 """A task's examples, laid out for the `auto` search."""
 
-from threading import Event
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cocgp.grape.examples import Example, Task
-from cocgp.grape.fitness import Cases, first_wrong
-from cocgp.grape.nodes import Graph
-from cocgp.grape.program import CHECK_STEPS
+from cocgp.grape.genotype.vocabulary import assign_roles
+from cocgp.grape.interpreter.fitness import Cases, first_wrong
+from cocgp.grape.interpreter.nodes import Graph
+from cocgp.grape.interpreter.program import CHECK_STEPS
 from cocgp.grape.settings import GrapeSettings
-from cocgp.grape.vocabulary import assign_roles
 
 Rows = NDArray[np.int64]
 
@@ -23,6 +24,7 @@ class Workshop:
     """What a task's islands share: its examples as cases, smallest first."""
 
     def __init__(self, task: Task, settings: GrapeSettings) -> None:
+        self.expired: Callable[[], bool] = bool  # whether to leave the rest of the work undone
         examples = task.examples + task.checks
         lengths, counts = np.array([_extent(example) for example in examples]).T
         order = np.argsort(lengths + np.log1p(counts), kind="stable")
@@ -34,22 +36,26 @@ class Workshop:
         spread = np.unique(np.linspace(0, len(order) - 1, SAMPLE).astype(np.int64))
         self.sample = self.limited(spread, MAX_STEPS, nested=True)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker's islands run to their ends, since the clock is the caller's."""
+        return vars(self) | {"expired": bool}
+
     def limited(self, rows: Rows, largest_count: int | Rows, nested: bool) -> Cases:
         """Cases with step limits that suit one loop over each example, or a loop within a loop."""
         lengths, counts = self.lengths[rows], np.minimum(self.counts[rows], largest_count)
         limits = 250 + 8 * (lengths + counts) + nested * 6 * (lengths + np.minimum(counts, 30)) ** 2
         return self.cases.take(rows)._replace(limits=np.minimum(limits, MAX_STEPS))
 
-    def passes(self, graph: Graph, stop: Event) -> bool:
-        return self.first_wrong(graph, np.arange(len(self.lengths)), stop) is None
+    def passes(self, graph: Graph) -> bool:
+        return self.first_wrong(graph, np.arange(len(self.lengths))) is None
 
-    def first_wrong(self, graph: Graph, rows: Rows, stop: Event) -> int | None:
-        """The first of these examples that a program fails, or that `stop` leaves untried."""
+    def first_wrong(self, graph: Graph, rows: Rows) -> int | None:
+        """The first of these examples that a program fails, or that there is no time to try."""
         for start in range(0, len(rows), CHECK_BATCH):
             batch = rows[start : start + CHECK_BATCH]
             if (wrong := first_wrong(graph, self.cases.take(batch))) is not None:
                 return int(batch[wrong])
-            if stop.is_set() and start + CHECK_BATCH < len(rows):
+            if self.expired() and start + CHECK_BATCH < len(rows):
                 return int(rows[start + CHECK_BATCH])
         return None
 

@@ -1,0 +1,1 @@
+"""How programs are encoded and bred: as the paper's graphs, or as `auto`'s lines."""

@@ -1,0 +1,1 @@
+"""Runs a program's graph, and scores it on examples."""

@@ -1,0 +1,1 @@
+"""A program as Python, or as a drawing."""

@@ -1,0 +1,1 @@
+"""The two presets, and the generation loop that they share."""

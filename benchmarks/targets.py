@@ -45,26 +45,6 @@ def predict(_):
         )
 
 
-def compare_cores(rows, columns, options):
-    """The same generations give the same node evaluations, so their rate is that of the times."""
-    write_table("data.csv", *table(rows, columns))
-    one, two = (facts("fit", "data.csv", *options.split(), "--jobs", jobs) for jobs in (1, 2))
-    assert one["node_evaluations"] == two["node_evaluations"]
-    seconds, ratio = one["search_seconds"], one["search_seconds"] / two["search_seconds"]
-    print(f"{rows} × {columns} {options}: {seconds:.1f} s, {ratio:.2f}× (target 1.8)")
-
-
-def cores(_):
-    for rows, columns, generations in ((300, 2, 600_000), (1000, 8, 400_000), (5000, 20, 200_000)):
-        compare_cores(rows, columns, f"--generations {generations}")
-
-
-def threads(_):
-    """The searches whose lanes run on threads, while one thread does all the host's work."""
-    for search in ("--preset standard", "--preset paper", "--device model"):
-        compare_cores(1000, 8, f"{search} --lanes 4 --generations 60000")
-
-
 def sim(_):
     write_table("data.csv", *table(200, 3))
     for preset in ("auto", "paper"):
@@ -82,7 +62,7 @@ def memory(args):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, predict, cores, threads, sim, memory)}
+    parts = {part.__name__: part for part in (start, predict, sim, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--minutes", type=float, default=10.0, help="of the long fit")

@@ -166,7 +166,7 @@ def test_workers_do_not_change_the_result(cocgp, write_table, options):
 @pytest.mark.parametrize(("epoch", "shared"), [(100, False), (2000, True)])
 def test_work_too_small_to_share_wakes_no_thread(cocgp, write_table, monkeypatch, epoch, shared):
     submitted = []
-    monkeypatch.setattr("os.cpu_count", lambda: 8)
+    monkeypatch.setattr("cocgp.parallel.usable_cores", lambda: 8)
     monkeypatch.setattr(ThreadPoolExecutor, "submit", lambda _, job: submitted.append(job))
     write_table(NOISY)
     ran = cocgp(

@@ -17,6 +17,7 @@ from cocgp.model import Formula, Scale
 from cocgp.numerics.clock import Clock
 from cocgp.operators import CORE_FUNCTIONS, checked_functions
 from cocgp.search.data import Data
+from cocgp.search.loop import EPOCHS_IN_A_ROUND
 from cocgp.search.method import Method, draw_seed
 from cocgp.search.spelling import spell
 from cocgp.selection.niches import crowds
@@ -79,6 +80,12 @@ class Published(Method):
         self._spelled: dict[bytes, Formula | None] = {}
         self._judged: deque[object] = deque(maxlen=4 * device.lanes)
         self._load_state()
+
+    @property
+    def lag(self) -> int:
+        """Without predictors, no island waits for the host, so a CPU is given a whole round."""
+        alone = self._subsets == "all" and self.settings.device == "cpu"
+        return EPOCHS_IN_A_ROUND - 1 if alone and self.settings.lag is None else super().lag
 
     def plan(self) -> Epoch:
         if self._subsets != "all":

@@ -176,11 +176,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cocgp, cluster, u
     assert rows("out") == rows(unbroken) and len(scheduler.workers) == 1
 
 
-@pytest.mark.parametrize("preset", ["paper", "auto"])
+@pytest.mark.parametrize("preset", ["paper", "standard", "auto"])
 def test_a_fit_outlives_a_worker(cluster, monkeypatch, preset):
     scheduler, worker = cluster
     X, y, _ = PROBLEMS["F4"]
-    settings = Settings(preset, generations=400, epoch=20, lanes=4)
+    settings = Settings(
+        preset, generations=1500 if preset == "standard" else 400, epoch=20, lanes=4
+    )
 
     def finish_then_kill(loop, finish=Loop._finish):
         finish(loop)

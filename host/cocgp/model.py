@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from cocgp.arrays import Floats
 from cocgp.errors import InputError
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
 from cocgp.specification import Specification
+from cocgp.uncertainty import Constant, Uncertainty
 from cocgp_hdl.number import Format
 
 if TYPE_CHECKING:
@@ -29,7 +32,9 @@ class Formula:
     expression: Expression  # as printed, in the table's units
     searched: Expression  # in scaled units, with the device's protected div and log
     r2: float
-    error: float  # root mean squared, or mean absolute under that loss; in the target's units
+    error: float  # root mean squared, or the loss's own measure; in the target's units
+    worst_error: float | None = None  # of any row; a model saved in format version 1 lacks it
+    uncertainty: Uncertainty | None = None  # only of the formula that `auto` chose
 
     @property
     def size(self) -> int:
@@ -69,6 +74,20 @@ class Model:
     def predict(self, X: Floats, index: int | None = None) -> Floats:
         """The chosen formula, or the front's entry `index`, on X of shape (rows, features)."""
         return evaluate(self.entry(index).expression, X)
+
+    @property
+    def constants(self) -> tuple[Constant, ...]:
+        """Those of the chosen formula, with their standard errors."""
+        return self.formula.uncertainty.constants if self.formula.uncertainty else ()
+
+    def std(self, X: Floats, index: int | None = None) -> Floats:
+        """The standard deviation of a new measurement at each row: the noise, and the constants'
+        errors. A formula that wasn't chosen gives its RMS error everywhere."""
+        formula, X = self.entry(index), np.asarray(X, dtype=np.float64)
+        if not (found := formula.uncertainty):
+            return np.full(len(X), formula.error)
+        noise = found.of_measurement(self.predict(X, index))
+        return np.hypot(found.of_curve(formula.expression, X), noise)
 
     def sympy(self, index: int | None = None) -> "sympy.Expr":
         from cocgp.formula.symbolic import to_sympy

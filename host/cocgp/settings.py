@@ -7,9 +7,10 @@ from numbers import Integral, Real
 from cocgp.errors import InputError
 
 PRESETS = ("auto", "paper", "standard")
-LOSSES = ("squared", "absolute", "hits")
+LOSSES = ("auto", "squared", "absolute", "relative", "max", "hits")
 SUBSETS = ("coevolved", "random", "all")
 DEFAULT_SECONDS = 10.0
+FIT_SHARE_OF_MAX_ERROR = 0.5  # the rest is left for an export's rounding
 
 _CHOICES = {"preset": PRESETS, "loss": LOSSES, "subset": SUBSETS}
 _WHOLE_RANGES = {
@@ -33,6 +34,7 @@ _WHOLE_RANGES = {
 _REAL_RANGES = {
     "time": (0, math.inf),
     "tolerance": (0, math.inf),
+    "max_error": (0, math.inf),
     "hit_share": (0, 1),
     "predictor_mutation": (0, 1),
 }
@@ -80,6 +82,9 @@ class Settings:
     epoch: int | None = None  # generations between predictors
     lag: int | None = None  # epochs that the device runs ahead of the host
 
+    # What is known or needed
+    max_error: float | None = None  # on any row, for the formula and for its exports
+
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
@@ -90,6 +95,13 @@ class Settings:
     def seconds(self) -> float | None:
         """The time limit in force."""
         return self.time or (None if self.generations else DEFAULT_SECONDS)
+
+    @property
+    def goal(self) -> tuple[float | None, float]:
+        """The search stops once this share of the rows, the second, is within the first."""
+        if self.max_error and not self.tolerance:
+            return FIT_SHARE_OF_MAX_ERROR * self.max_error, 1.0
+        return self.tolerance, self.hit_share
 
 
 def _check(name: str, value: object) -> None:

@@ -40,9 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Outcome:
-    from cocgp.search import start_helpers
+    from cocgp.search import start_workers
 
-    start_helpers(Settings(**given_settings(args)))
+    start_workers(Settings(**given_settings(args)))
 
     from cocgp.cli.fitting import fit_table
 

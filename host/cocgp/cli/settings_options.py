@@ -26,6 +26,7 @@ _GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
         "generations": (_N, "N", "generations for each island; with --seed, fixes the result"),
         "tolerance": (float, "EPS", "stop once 97%% of the rows are within this"),
         "hit_share": (float, "SHARE", "another share than 0.97 for --tolerance"),
+        "max_error": (float, "E", "the most that the formula and its exports may miss any row by"),
         "preset": (str, "|".join(PRESETS), "our best search, the published one, or plain CGP"),
         "loss": (str, "|".join(LOSSES), "what to minimise"),
         "functions": (_names, "add,mul,...", "the functions that formulas may use"),

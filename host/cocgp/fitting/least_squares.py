@@ -1,13 +1,26 @@
 """Levenberg-Marquardt on a tape's free constants, and the linear view that it rests on."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from cocgp.arrays import Floats, Indices
+from cocgp.fitting.sample import Sample, stretch
 from cocgp.fitting.sweep import BLOCK, Work, backward, forward
-from cocgp.fitting.tape import ADD, EXP, FREE, OP, POWER, STATE, TIMES, VALUE, Tape, find_starts
+from cocgp.fitting.tape import (
+    ADD,
+    EXP,
+    FREE,
+    OP,
+    POWER,
+    STATE,
+    TIMES,
+    VALUE,
+    Tape,
+    find_parameters,
+    find_starts,
+    follow_ties,
+)
 from cocgp.numerics.jit import kernel, leaf
 from cocgp.numerics.simd import (
     DOUBLES,
@@ -24,35 +37,15 @@ from cocgp.numerics.simd import (
 SOFT = 0.05  # of the mean absolute error
 
 
-class Sample(NamedTuple):
-    """Rows in random order, so that any prefix is a fair sample, padded to whole blocks."""
-
-    columns: Floats
-    y: Floats
-    scales: Floats  # of residuals: a row's weight, or for squared loss its root; zero on padding
-    size: int
-    absolute: bool
-    floor: float  # mean squares below this are rounding noise
-
-    @classmethod
-    def of(cls, columns: Floats, y: Floats, weights: Floats | None, absolute: bool) -> "Sample":
-        size = len(y)
-        padding = np.arange(-(-size // BLOCK) * BLOCK) % size
-        weights = np.ones(size) if weights is None else weights / weights.mean()
-        scales = np.zeros(len(padding))
-        scales[:size] = weights if absolute else np.sqrt(weights)
-        floor = max(float(np.mean(np.square(y * 1e-14))), 1e-290)
-        return cls(columns.take(padding, axis=1), y[padding], scales, size, absolute, floor)
-
-
 @kernel
 def workspace(tape: Tape, free: int) -> Work:
-    starts = np.empty(len(tape), np.int64)
+    starts, parameters = np.empty(len(tape), np.int64), np.empty(len(tape), np.int64)
     find_starts(tape, starts)
+    find_parameters(tape, parameters)
     size = len(tape) * BLOCK
     memory = np.empty(2 * size + (free + 4) * BLOCK + DOUBLES)
     memory = memory[-memory.ctypes.data % 64 // 8 :]
-    return Work(starts, memory[:size], memory[size : 2 * size], memory[2 * size :])
+    return Work(starts, parameters, memory[:size], memory[size : 2 * size], memory[2 * size :])
 
 
 @leaf
@@ -66,13 +59,14 @@ def linearise_block(
     last, loss = (len(tape) - 1) * BLOCK, like(load(sample.y, 0), 0.0)
     for r in range(0, BLOCK, DOUBLES):
         scale = load(sample.scales, start + r)
-        residual = load(sample.y, start + r) - load(work.values, last + r)
+        value, slope = stretch(sample.link, sample.knee, load(work.values, last + r))
+        residual = load(sample.y, start + r) - value
         if sample.absolute:
             loss = multiply_add(abs(residual), scale, loss)
             scale = sqrt(scale / where(abs(residual) < soft, soft, abs(residual)))
         else:
             loss = multiply_add(residual * scale, residual * scale, loss)
-        store(work.slopes, last + r, scale)
+        store(work.slopes, last + r, scale * slope)
         store(work.jacobian, max(free, 0) * BLOCK + r, residual * scale)
     if free >= 0:
         backward(tape, work, free)
@@ -199,6 +193,9 @@ def fit(tape: Tape, sample: Sample, rows: int, steps: int, goal: float) -> tuple
             # c × x^p is linear in log c and p, not in c and p, which matters when x is far from 1.
             growth = growth if abs(growth) < 200 else 0.0
             tape[places[i], VALUE] = (kept[i] * (1 + growth) + move[i]) * math.exp(-growth)
+        follow_ties(tape, work.parameters, places)
     for i in range(free):
         tape[places[i], VALUE] = kept[i]
+    if free:
+        follow_ties(tape, work.parameters, places)
     return cost, gram

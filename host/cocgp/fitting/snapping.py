@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cocgp.arrays import Floats, Indices
-from cocgp.fitting.least_squares import Sample, factorise, fit
+from cocgp.fitting.least_squares import factorise, fit
+from cocgp.fitting.sample import Sample
 from cocgp.fitting.tape import (
     ADD,
     COS,
@@ -24,7 +25,9 @@ from cocgp.fitting.tape import (
     TIMES,
     VALUE,
     Tape,
+    find_parameters,
     find_starts,
+    follow_ties,
 )
 from cocgp.numerics.jit import kernel
 from cocgp.numerics.simd import inlined
@@ -132,7 +135,9 @@ def _snap(
     starts, places = np.empty(len(tape), np.int64), np.empty(len(tape), np.int64)
     totals, lower = np.empty(len(tape) + 1), np.empty((free + 1, free + 1))
     spread = np.empty((free, free))
+    parameters = np.empty(len(tape), np.int64)
     find_starts(tape, starts)
+    find_parameters(tape, parameters)
     factorise(gram, free, RIDGE, lower)
     _invert(lower, spread)
     found = 0
@@ -177,4 +182,5 @@ def _snap(
         tape[i, VALUE], tape[i, STATE] = best_rest, RESTING
         first = first if count else i
         error, count, saved = error + best_rise, count + 1, saved + best_nodes
+    follow_ties(tape, parameters, places)
     return count, saved, first

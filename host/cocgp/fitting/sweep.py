@@ -8,12 +8,10 @@ from cocgp.fitting.tape import (
     ADD,
     CALLS,
     COLUMN,
-    FREE,
     LOG,
     NUMBER,
     OP,
     POWER,
-    STATE,
     TIMES,
     VALUE,
     Tape,
@@ -31,6 +29,7 @@ class Work(NamedTuple):
     `jacobian`."""
 
     starts: Indices
+    parameters: Indices  # see `find_parameters`
     values: Floats
     slopes: Floats  # of the whole formula, against the instruction's value
     jacobian: Floats
@@ -96,19 +95,22 @@ def backward(tape: Tape, work: Work, free: int) -> None:
         work.jacobian,
         range(0, BLOCK, DOUBLES),
     )
+    for r in range(0, free * BLOCK, DOUBLES):
+        store(jacobian, r, like(load(values, 0), 0.0))
     for i in range(len(tape) - 1, -1, -1):
         op, p = int(tape[i, OP]), tape[i, VALUE]
         out, b = i * BLOCK, (i - 1) * BLOCK
-        if tape[i, STATE] == FREE:
-            free -= 1
+        parameter = work.parameters[i]
+        if parameter:
+            row, sign = (abs(parameter) - 1) * BLOCK, math.copysign(1.0, parameter)
             for r in rows:
-                slope = load(slopes, out + r)
+                slope = load(slopes, out + r) * sign
                 if op == ADD:
                     slope *= load(values, b + r)
                 elif op == POWER:
                     x = load(values, b + r)
                     slope *= where(x == 0.0, 0.0, load(values, out + r) * log(x))
-                store(jacobian, free * BLOCK + r, slope)
+                store(jacobian, row + r, load(jacobian, row + r) + slope)
         if op <= NUMBER:
             continue
         if op <= TIMES:

@@ -10,6 +10,7 @@ import numpy as np
 
 from cocgp.arrays import Floats, Indices
 from cocgp.formula import terms
+from cocgp.formula.numbers import simple_form
 from cocgp.formula.terms import Atom, Sum
 from cocgp.numerics.simd import inlined
 from cocgp.operators.table import OPERATORS
@@ -26,12 +27,20 @@ SIN, COS, EXP, LOG, ABS = (CALLS[name] for name in ("sin", "cos", "exp", "log", 
 _NAMES = {op: name for name, op in CALLS.items()}
 
 # A fixed constant is never fitted. A resting one sits at a value that costs no nodes, or no digits.
-FIXED, RESTING, FREE = range(3)
+# A tied one is the same parameter as an earlier free one of equal size.
+FIXED, RESTING, FREE, TIED = range(4)
 
 
 def to_tape(a: Sum) -> Tape:
     rows: list[Row] = []
     _write(a, rows, "root")
+    seen = set()
+    for place, (op, value, state) in enumerate(rows):
+        # Fitting leaves two constants equal only if they were one, or both were rounded.
+        if state == FREE and (op, abs(value)) in seen and not simple_form(value):
+            rows[place] = op, value, TIED
+        elif state == FREE:
+            seen.add((op, abs(value)))
     return np.array(rows)
 
 
@@ -85,3 +94,28 @@ def find_starts(tape: Tape, starts: Indices) -> None:
             starts[i] = starts[starts[i - 1] - 1]
         else:
             starts[i] = starts[i - 1]
+
+
+@inlined
+def find_parameters(tape: Tape, parameters: Indices) -> None:
+    """Numbers the free constants from 1. A tied one gets its leader's number, negated if its sign
+    is the other, and any other constant gets 0."""
+    count = 0
+    for i in range(len(tape)):
+        count += tape[i, STATE] == FREE
+        parameters[i] = count * (tape[i, STATE] == FREE)
+        for j in range(i if tape[i, STATE] == TIED else 0):
+            alike = tape[j, OP] == tape[i, OP] and abs(tape[j, VALUE]) == abs(tape[i, VALUE])
+            if alike and tape[j, STATE] == FREE:
+                parameters[i] = (
+                    parameters[j] if tape[j, VALUE] == tape[i, VALUE] else -parameters[j]
+                )
+
+
+@inlined
+def follow_ties(tape: Tape, parameters: Indices, places: Indices) -> None:
+    """Moves each tied constant to where its leader now is. `places` has each free one's place."""
+    for i in range(len(tape)):
+        if tape[i, STATE] == TIED and parameters[i]:
+            leader = places[abs(parameters[i]) - 1]
+            tape[i, VALUE] = tape[leader, VALUE] * (1 if parameters[i] > 0 else -1)

@@ -1,43 +1,46 @@
-"""What the search reads off a tape: where it could change, and which parts would help there."""
-
-import math
+"""What the search reads off a tape: where it could change, and what it computes."""
 
 import numpy as np
 
 from cocgp.arrays import Floats, Indices
-from cocgp.fitting.least_squares import Sample, first_soft, linearise_block, workspace
+from cocgp.fitting.least_squares import first_soft, linearise_block, workspace
+from cocgp.fitting.sample import Sample
 from cocgp.fitting.snapping import weigh
 from cocgp.fitting.sweep import BLOCK, forward
 from cocgp.fitting.tape import ABS, FIXED, FREE, OP, POWER, RESTING, STATE, Tape
 from cocgp.numerics.jit import kernel
-from cocgp.numerics.simd import DOUBLES, inlined, like, load, multiply_add, store, total
+from cocgp.numerics.simd import DOUBLES, inlined, load, store
 
 SIGN_ROWS = 512
 
 
 @inlined
-def _copy_block(source: Floats, row: int, table: Floats, to_row: int, start: int) -> None:
+def copy_block(source: Floats, row: int, table: Floats, to_row: int, start: int) -> None:
     for r in range(0, BLOCK, DOUBLES):
         store(table, to_row * table.shape[1] + start + r, load(source, row * BLOCK + r))
 
 
 @kernel
-def linearise(tape: Tape, sample: Sample, rows: int, site: int) -> tuple[Floats, Floats]:
+def linearise(
+    tape: Tape, sample: Sample, rows: int, sites: Indices
+) -> tuple[Floats, Floats, Floats]:
     """On the first `rows` rows, a multiple of BLOCK: the weighted jacobian with the residuals
-    last; and the formula's weighted slope against instruction `site`, above that one's value."""
+    last; the formula's weighted slope against each instruction in `sites`; and their values."""
     free = np.int64(0)
     for i in range(len(tape)):
         free += tape[i, STATE] == FREE
     work = workspace(tape, free)
-    jacobian, at_site = np.empty((free + 1, rows)), np.empty((2, rows))
+    jacobian = np.empty((free + 1, rows))
+    slopes, at_sites = np.empty((len(sites), rows)), np.empty((len(sites), rows))
     soft = first_soft(tape, work, sample)
     for start in range(0, rows, BLOCK):
         linearise_block(tape, work, sample, start, free, soft)
         for k in range(free + 1):
-            _copy_block(work.jacobian, k, jacobian, k, start)
-        _copy_block(work.slopes, site, at_site, np.int64(0), start)
-        _copy_block(work.values, site, at_site, np.int64(1), start)
-    return jacobian, at_site
+            copy_block(work.jacobian, k, jacobian, k, start)
+        for k in range(len(sites)):
+            copy_block(work.slopes, sites[k], slopes, k, start)
+            copy_block(work.values, sites[k], at_sites, k, start)
+    return jacobian, slopes, at_sites
 
 
 @kernel
@@ -47,7 +50,7 @@ def values(tape: Tape, columns: Floats, rows: int, roots: Indices) -> Floats:
     for start in range(0, rows, BLOCK):
         forward(tape, work, columns, start)
         for k in range(len(roots)):
-            _copy_block(work.values, roots[k], table, k, start)
+            copy_block(work.values, roots[k], table, k, start)
     return table
 
 
@@ -74,32 +77,3 @@ def use_signs(tape: Tape, sample: Sample, real_powers: bool) -> None:
     is_abs = tape[places, OP] == ABS
     tape[places[is_abs & ~negative]] = POWER, 1, FIXED
     tape[places[~is_abs & (negative | (not real_powers))], STATE] = RESTING
-
-
-@inlined
-def _dot(a: Floats, row: int, b: Floats, other: int) -> float:
-    width = a.shape[1]
-    even = odd = like(load(a, 0), 0.0)
-    for r in range(0, width, 2 * DOUBLES):
-        i, j = row * width + r, other * width + r
-        even = multiply_add(load(a, i), load(b, j), even)
-        odd = multiply_add(load(a, i + DOUBLES), load(b, j + DOUBLES), odd)
-    return total(even + odd)
-
-
-@kernel
-def correlations(parts: Floats, weight: Floats, basis: Floats) -> Floats:
-    """How well each part, times the weight, matches what the basis leaves of the residuals.
-
-    The basis is orthonormal, with those residuals as its last row. Parts are left weighted.
-    """
-    found, last, width = np.zeros(len(parts)), len(basis) - 1, parts.shape[1]
-    for k in range(len(parts)):
-        for r in range(0, width, DOUBLES):
-            store(parts, k * width + r, load(parts, k * width + r) * load(weight, r))
-        whole = novel = _dot(parts, k, parts, k)
-        for j in range(last):
-            novel -= _dot(parts, k, basis, j) ** 2
-        if 1e-12 * whole < novel < math.inf:
-            found[k] = max(-1.0, min(1.0, _dot(parts, k, basis, last) / math.sqrt(novel)))
-    return found

@@ -1,5 +1,10 @@
-"""Writes a normal form as the tree that SymPy would hold, so its size is known without SymPy."""
+"""Writes a normal form as the tree that SymPy would hold, so its size is known without SymPy; and
+reads a tree back."""
 
+from collections.abc import Sequence
+from functools import reduce
+
+from cocgp.formula import terms
 from cocgp.formula.expression import Expression, number
 from cocgp.formula.numbers import simple_form
 from cocgp.formula.terms import COLUMNS, Atom, Product, Sum, as_power, scale
@@ -42,6 +47,8 @@ def _distributed(product: Product, coefficient: float) -> tuple[Product, float]:
 
 
 def node_count(node: Expression, within_product: bool = False) -> int:
+    if node.op == "pow" and node.args[0].op == node.args[1].op == "number":
+        return int(not within_product)  # SymPy works it out, and joins it to the coefficient
     if node.op != "number":
         return 1 + sum([node_count(arg, node.op == "mul") for arg in node.args])
     simple = simple_form(node.value)
@@ -49,3 +56,24 @@ def node_count(node: Expression, within_product: bool = False) -> int:
         return 1
     pi = 1 if simple.pi_power == 1 else 3
     return pi if simple[:2] == (1, 1) else pi + 1 + (not within_product)
+
+
+def to_form(node: Expression, columns: Sequence[Sum]) -> Sum:
+    """The normal form of a tree, given that of each input."""
+    if node.op == "input":
+        return columns[int(node.value)]
+    if node.op == "number":
+        return Sum((), node.value)
+    args = [to_form(arg, columns) for arg in node.args]
+    a, b = args[0], args[-1]
+    if node.op in ("add", "mul"):
+        return reduce(terms.add if node.op == "add" else terms.multiply, args)
+    if node.op == "sub":
+        return terms.add(a, b, -1)
+    if node.op == "div":
+        return terms.multiply(a, terms.power(b, -1))
+    if node.op == "pow" and b.terms:
+        return terms.call("exp", terms.multiply(b, terms.call("log", a)))
+    if node.op in ("pow", "sqrt", "square"):
+        return terms.power(a, {"sqrt": 0.5, "square": 2.0}.get(node.op, b.offset))
+    return terms.call(node.op, a)

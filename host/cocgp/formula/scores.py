@@ -7,7 +7,7 @@ import numpy as np
 from cocgp.arrays import Floats
 
 
-def _mean(values: Floats, weights: Floats | None) -> float:
+def mean(values: Floats, weights: Floats | None) -> float:
     return float(values.mean() if weights is None else (values * weights).sum() / weights.sum())
 
 
@@ -15,12 +15,12 @@ def root_mean_square(values: Floats, weights: Floats | None = None) -> float:
     largest = max(float(values.max()), -float(values.min()))
     if not 0 < largest < math.inf:
         return largest
-    return largest * math.sqrt(_mean(np.square(values / largest), weights))
+    return largest * math.sqrt(mean(np.square(values / largest), weights))
 
 
 def spread(y: Floats, weights: Floats | None = None) -> float:
     """The standard deviation, exactly zero for a constant."""
-    return root_mean_square(y - y[0] - _mean(y - y[0], weights), weights)
+    return root_mean_square(y - y[0] - mean(y - y[0], weights), weights)
 
 
 def r2(y: Floats, predicted: Floats, weights: Floats | None = None) -> float:
@@ -33,13 +33,3 @@ def r2_from(rms_error: float, target_spread: float) -> float:
         return float(rms_error == 0)
     ratio = rms_error / target_spread
     return 1 - ratio * ratio
-
-
-def error(residuals: Floats, loss: str, tolerance: float | None, weights: Floats | None) -> float:
-    """The root mean square, the mean absolute value or the share of misses, by the loss's name."""
-    if loss == "squared":
-        return root_mean_square(residuals, weights)
-    if loss == "absolute":
-        return _mean(np.abs(residuals), weights)
-    assert tolerance is not None
-    return _mean(np.where(np.abs(residuals) < tolerance, 0.0, 1.0), weights)

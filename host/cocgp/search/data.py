@@ -13,6 +13,7 @@ from cocgp.formula import scores
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
 from cocgp.model import Formula
+from cocgp.objectives import LOSSES, Loss
 from cocgp.settings import Settings
 
 MAX_FEATURES = 10_000
@@ -25,8 +26,9 @@ class Data:
     X: Floats
     y: Floats
     weights: Floats | None
-    loss: str
+    loss: Loss
     settings: Settings
+    kept: Indices | None = None  # of the caller's rows, if some had no weight
 
     @classmethod
     def checked(cls, X: Floats, y: Floats, weights: Floats | None, settings: Settings) -> "Data":
@@ -35,14 +37,20 @@ class Data:
             raise InputError("X needs the shape (rows, features), and y one value for each row")
         if X.shape[1] > MAX_FEATURES:
             raise InputError(f"a table may have at most {MAX_FEATURES} features, not {X.shape[1]}")
+        kept = None
         if weights is not None:
             weights = np.asarray(weights, dtype=np.float64)
             if weights.shape != y.shape or not (weights.min() >= 0 < weights.max() < math.inf):
                 raise InputError("weights need one finite value a row, none negative, not all zero")
             if weights.min() == 0:
-                X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
+                kept = np.flatnonzero(weights)
+                X, y, weights = X[kept], y[kept], weights[kept]
             weights = weights / weights.max()
-        return cls(X, y, weights, _loss(settings), settings)
+        return cls(X, y, weights, _loss(settings), settings, kept)
+
+    def rows_given(self, rows: Indices) -> Indices:
+        """Some rows' places in the caller's table."""
+        return rows if self.kept is None else self.kept[rows]
 
     def check_columns(self, features: Sequence[str], target: str) -> None:
         if len(set(features)) != len(features) or len(features) != self.X.shape[1]:
@@ -76,22 +84,20 @@ class Data:
     def formula(self, expression: Expression, searched: Expression) -> Formula | None:
         """The formula with its scores, unless it is undefined at some row."""
         residuals = self.y - evaluate(expression, self.X)
-        rms = error = scores.root_mean_square(residuals, self.weights)
-        r2 = scores.r2_from(rms, self.spread)
-        if not math.isfinite(rms + r2):
+        r2 = scores.r2_from(scores.root_mean_square(residuals, self.weights), self.spread)
+        if not math.isfinite(r2 + (worst := max(residuals.max(), -residuals.min()))):
             return None
-        if self.loss != "squared":
-            error = scores.error(residuals, self.loss, self.settings.tolerance, self.weights)
-        return Formula(expression, searched, r2, error)
+        error = self.loss.error(residuals, self.weights, self.settings.tolerance)
+        return Formula(expression, searched, r2, error, float(worst))
 
     def within_tolerance(self, residuals: Floats) -> bool:
-        tolerance, share = self.settings.tolerance, self.settings.hit_share
+        tolerance, share = self.settings.goal
         hits = 0 if tolerance is None else np.count_nonzero(np.abs(residuals) < tolerance)
         return hits / len(residuals) >= share
 
     def accepts(self, expression: Expression) -> bool:
         """The exact check: the printed formula, on every row."""
-        if self.settings.tolerance is None:
+        if self.settings.goal[0] is None:
             return False
         residuals = self.y - evaluate(expression, self.X)
         return self.within_tolerance(residuals) and bool(np.isfinite(residuals).all())
@@ -109,14 +115,15 @@ def _extreme_rows(X: Floats) -> Indices:
     return np.array([lows[low, columns], highs[high, columns]])
 
 
-def _loss(settings: Settings) -> str:
+def _loss(settings: Settings) -> Loss:
     if settings.preset == "auto":
-        offered, default = ("squared", "absolute"), "squared"
+        offered = [name for name in LOSSES if name != "hits"]
+        default = "max" if settings.max_error else "auto"
     else:
-        offered, default = ("hits", "absolute"), "hits" if settings.tolerance else "absolute"
-    loss = settings.loss or default
-    if loss not in offered:
+        offered, default = ["hits", "absolute"], "hits" if settings.tolerance else "absolute"
+    name = default if settings.loss in (None, "auto") else settings.loss
+    if name not in offered:
         raise InputError(f"the {settings.preset} preset offers {' or '.join(offered)} loss")
-    if loss == "hits" and not settings.tolerance:
+    if name == "hits" and not settings.tolerance:
         raise InputError("the hits loss needs a tolerance")
-    return loss
+    return LOSSES[name]

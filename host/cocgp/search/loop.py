@@ -144,7 +144,8 @@ class Loop:
         extremes = method.data.extreme_rows(SAMPLE_ROWS // 2)
         spaced = np.linspace(0, len(X) - 1, SAMPLE_ROWS - len(extremes)).astype(int)
         sample = X if len(X) <= SAMPLE_ROWS else X[np.union1d(extremes, spaced)]
-        max_error = method.settings.tolerance if method.settings.hit_share == 1 else None
+        settings = method.settings
+        max_error = settings.max_error or (settings.tolerance if settings.hit_share == 1 else None)
         expressions = [formula.expression for formula in front]
         model = Model(
             self._features,
@@ -153,7 +154,7 @@ class Loop:
             chosen,
             tuple(method.scales[:-1]),
             method.scales[-1],
-            method.device.limits.format,
+            method.format,
             tuple(map(tuple, sample.tolist())),
             Specification.measure(X, method.data.y, expressions, chosen, max_error),
         )
@@ -172,5 +173,6 @@ class Loop:
             predictor_rows=tuple(method.predictor_rows.tolist()),
             checkpoint=self._checkpoint,
             stopped=stopped,
+            outliers=method.outliers(model.formula) if final else (),
             warm_state=self.state() if final else None,
         )

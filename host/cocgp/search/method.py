@@ -25,6 +25,7 @@ class Method(ABC):
 
     def __init__(self, data: Data, device: Device, clock: Clock) -> None:
         self.data, self.settings, self.device, self.clock = data, data.settings, device, clock
+        self.format = device.limits.format  # that the formulas are meant to run in
         self.solved = False
         self.exhausted = False  # the table leaves nothing to search
         self.predictor_rows = np.zeros(0, np.int64)
@@ -54,6 +55,10 @@ class Method(ABC):
     @abstractmethod
     def formulas(self, final: bool) -> tuple[list[Formula], int]:
         """The front, and the index of the chosen formula. Leaves the search as it was."""
+
+    def outliers(self, formula: Formula) -> tuple[int, ...]:
+        """The table's rows that the chosen formula was not fitted to, as they look wrong."""
+        return ()
 
     @abstractmethod
     def state(self) -> dict[str, Any]: ...

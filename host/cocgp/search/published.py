@@ -159,10 +159,10 @@ class Published(Method):
 
     @property
     def _error_unit(self) -> float:
-        return 1.0 if self.data.loss == "hits" else self._units[-1]
+        return 1.0 if self.data.loss.name == "hits" else self._units[-1]
 
     def _make_rules(self) -> Rules:
-        settings, hits = self.settings, self.data.loss == "hits"
+        settings, hits = self.settings, self.data.loss.name == "hits"
         grid = Grid(
             len(self._columns),
             columns=settings.columns or COLUMNS,
@@ -206,7 +206,7 @@ class Published(Method):
         return self._exact.outputs(program) - self._values
 
     def _results(self, residuals: Floats) -> Floats:
-        if self.data.loss == "hits":
+        if self.data.loss.name == "hits":
             return np.where(np.abs(residuals) < self._rules.tolerance, 0.0, 1.0)
         return np.fmin(np.abs(residuals), WORST_ERROR)
 

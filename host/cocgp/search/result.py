@@ -30,4 +30,5 @@ class Result:
     predictor_rows: tuple[int, ...]  # the table's rows in the latest predictor
     checkpoint: dict[str, Any]  # plain JSON; `fit(..., resume=checkpoint)` goes on from it
     stopped: str | None = None  # why the search ended early: Ctrl-C, or a device's failure
+    outliers: tuple[int, ...] = ()  # the rows that look wrong, and were left out of the fit
     warm_state: dict[str, Any] | None = None  # like the checkpoint, but of the very end

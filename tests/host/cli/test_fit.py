@@ -111,7 +111,7 @@ def test_a_feature_may_have_a_comma_in_its_name(cocgp, write_table):
         ("fit data.csv --time nan", "time must be"),
         ("fit data.csv --generations 1.5", "--generations"),
         ("fit data.csv --preset best", "auto, paper, standard"),
-        ("fit data.csv --functions add,tan", "'tan'"),
+        ("fit data.csv --functions add,zeta", "'zeta'"),
         ("fit data.csv --holdout 25", "between 0 and 1"),
         ("fit data.csv --target z", "the columns are a, b, y"),
         ("fit data.csv --resume", "needs --out"),

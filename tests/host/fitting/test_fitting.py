@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy.optimize import curve_fit
 
-from cocgp.fitting.least_squares import Sample, fit
+from cocgp.fitting.least_squares import fit
 from cocgp.fitting.poles import is_bounded
+from cocgp.fitting.sample import Sample
 from cocgp.fitting.snapping import tighten
 from cocgp.fitting.tape import CALLS, FIXED, FREE, RESTING, STATE, VALUE, to_sum, to_tape
 from cocgp.fitting.views import linearise
@@ -33,8 +34,9 @@ def freed(form):
 @pytest.mark.parametrize("name", CALLS)
 def test_derivatives_match_finite_differences(name):
     inner = add(power(x, 1.3), z, 0.4 if name == "log" else -0.8)
+    inner = scale(inner, 0.2) if name in ("asin", "tan") else inner
     tape = freed(multiply(call(name, inner), power(plus(multiply(x, z), 0.7), -2)))
-    jacobian, _ = linearise(tape, Sample.of(X.T, X[:, 0], None, False), 320, 0)
+    jacobian, *_ = linearise(tape, Sample.of(X.T, X[:, 0], None, False), 320, np.zeros(0, int))
     assert jacobian[-1, :300] == pytest.approx(X[:, 0] - values(tape))
     for row, place in zip(jacobian, np.flatnonzero(tape[:, STATE] == FREE), strict=False):
         up, down = tape.copy(), tape.copy()

@@ -63,8 +63,13 @@ def test_building_keeps_the_value(forms):
 def test_rewriting_keeps_the_value(forms):
     rewritten = [(rewrite(), values) for form, values in forms[:500] for rewrite in rewrites(form)]
     assert len(rewritten) > 300
+    undefined = 0
     for form, values in rewritten:
-        assert values_of(form) == pytest.approx(values, rel=1e-6, abs=1e-6), form
+        # Taking a factor out divides by it, and the search drops a form that is then 0/0.
+        defined = ~np.isnan(own := values_of(form))
+        undefined += not defined.all()
+        assert own[defined] == pytest.approx(values[defined], rel=1e-6, abs=1e-6), form
+    assert undefined < len(rewritten) / 10
 
 
 def test_printed_text_reads_back_as_the_same_formula_of_the_predicted_size(forms):

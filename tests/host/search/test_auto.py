@@ -3,7 +3,7 @@ import pytest
 import sympy
 
 from cocgp import Settings, fit
-from cocgp.fitting.least_squares import Sample
+from cocgp.fitting.sample import Sample
 from cocgp.fitting.tape import to_sum, to_tape
 from cocgp.formula import terms
 from cocgp.formula.circuit import lower
@@ -11,7 +11,7 @@ from cocgp.formula.evaluate import evaluate
 from cocgp.formula.printed import to_expression
 from cocgp.formula.scores import r2
 from cocgp.problems import PROBLEMS
-from cocgp.search.auto import grafts
+from cocgp.search.auto import edits
 from cocgp.search.auto.wildness import Wildness
 
 NAMES = ["a", "b", "c"]
@@ -154,14 +154,14 @@ def test_a_column_may_be_an_exponent():
     assert result.model.text() == "a**b"
 
 
-def test_only_what_explodes_outside_the_table_is_penalised():
+def test_only_what_explodes_outside_the_table_strays():
     x = np.linspace(1, 2, 100)
     wildness = Wildness(Sample.of(x[None], x, None, False), np.array([[1.0, 2.0]]), np.array([0]))
     line = terms.of_atom(terms.Atom("positive", 0))
     steep = terms.add(line, terms.power(line, 30), 1e-12)
     root = terms.power(terms.add(line, terms.ONE, -0.9), 0.5)
-    assert wildness.penalty(to_tape(line)) == 0
-    assert 0.1 < wildness.penalty(to_tape(steep)) <= wildness.penalty(to_tape(root))
+    assert wildness.stray(to_tape(line)) == 0
+    assert 3 < wildness.stray(to_tape(steep)) <= wildness.stray(to_tape(root))
 
 
 def test_a_product_of_columns_of_either_sign_needs_no_search():
@@ -169,11 +169,11 @@ def test_a_product_of_columns_of_either_sign_needs_no_search():
     assert result.model.text() == "3*a*b**2/c" and result.generations == 0
 
 
-@pytest.mark.parametrize("name", grafts.BENDS)
+@pytest.mark.parametrize("name", edits.BENDS)
 def test_a_slight_bend_leaves_a_formula_as_it_was(name):
     x = terms.of_atom(atom := terms.Atom("input", 0))
     tape = to_tape(terms.add(terms.power(x, 2), terms.ONE))
-    bent = to_sum(grafts.bent(tape, 1, 1, name, 1e-5), [atom])
+    bent = to_sum(edits.bent(tape, 1, 1, name, 1e-5), [atom])
     X = np.linspace(-1, 1, 9)[:, None]
     assert name in str(bent)
     assert evaluate(to_expression(bent), X) == pytest.approx(X[:, 0] ** 2 + 1, abs=1e-4)

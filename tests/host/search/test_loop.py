@@ -82,7 +82,10 @@ def test_an_early_end_keeps_the_best_so_far(preset, failure):
         ({"generations": 1.5}, "whole number"),
         ({"preset": "best"}, "one of"),
         ({"functions": ("add", "zeta")}, "unknown function 'zeta'"),
-        ({"functions": ("add", "sqrt"), "device": "model"}, "lacks the function sqrt"),
+        (
+            {"functions": ("add", "sqrt"), "device": "model", "preset": "paper"},
+            "lacks the function sqrt",
+        ),
         ({"loss": "hits", "preset": "paper"}, "needs a tolerance"),
         ({"format": "Q8.8"}, "floating point"),
     ],

@@ -1,146 +1,162 @@
-"""`auto`'s epochs: hand out orders, keep what comes back, and see whether to stop."""
+"""`auto`'s epochs: hand out tasks, keep what comes back, and see whether to stop."""
 
 import math
 from collections import deque
+from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
 from cocgp.devices import Device, Epoch, Report
-from cocgp.fitting import views
 from cocgp.model import Formula
 from cocgp.numerics.clock import Clock
+from cocgp.parallel import Pool
 from cocgp.search.auto.archive import Archive
-from cocgp.search.auto.breeder import Breeder
-from cocgp.search.auto.crews import Crew, Lockstep, Roving
-from cocgp.search.auto.finishing import Finisher
-from cocgp.search.auto.front import Entry, Front, Sieve
-from cocgp.search.auto.space import Space
+from cocgp.search.auto.choose import Chooser
+from cocgp.search.auto.evolve import Islands
+from cocgp.search.auto.finish import Finisher
+from cocgp.search.auto.front import Entry, Front
+from cocgp.search.auto.propose.factors import powers
+from cocgp.search.auto.propose.variations import linear
+from cocgp.search.auto.refine import Refiner
+from cocgp.search.auto.sample import UNUSABLE, Space
+from cocgp.search.auto.score import Judge
 from cocgp.search.auto.subsets import Subsets
-from cocgp.search.auto.workshop import Findings, Order
+from cocgp.search.auto.task import Findings, Shared, Task, carry_out
+from cocgp.search.auto.tuning import Tuning
 from cocgp.search.data import Data
 from cocgp.search.method import Method, draw_seed
-from cocgp.workers import Workers
 
-RANDOM_TRAINER_EPOCHS = 4
-CROSS, TINKER = 0.3, 0.3  # how often a task tries another front's parts, and ends by tinkering
+ROWS_PER_EFFORT = 1500  # a step on this many more rows takes about as long again
 
 
 class Auto(Method):
-    def __init__(self, data: Data, device: Device, clock: Clock, workers: Workers | None) -> None:
-        """With `workers`, each of them stands in for the device."""
+    """An epoch is one task, in which each island has a turn or several."""
+
+    def __init__(
+        self, data: Data, device: Device, clock: Clock, pool: Pool, islands: int, tuning: Tuning
+    ) -> None:
+        """The `islands` take turns on the device's lanes, if those are fewer."""
         super().__init__(data, device, clock)
-        self._space = space = Space(data, device.limits)
-        self._archive, self._breeder = Archive(space), Breeder(space)
-        self._finisher = Finisher(data, space, clock)
-        self._crew: Crew = Roving(space, device, workers) if workers else Lockstep(space, device)
-        self.scales, self.offspring = space.scales, self._crew.team.offspring
-        self._in_flight: deque[list[tuple[Front, Order]]] = deque()
-        self._epochs, self.stops_midway = 0, workers is not None
+        self.format = self.format if self.settings.format else None
+        self._space = space = Space(data, tuning, self.format)
+        self._judge = judge = Judge(space)
+        self._archive, self._chooser = Archive(judge), Chooser(judge)
+        self._finisher, self._tuning = Finisher(data, judge, clock), tuning
+        self._pool, self._shared = pool, Shared(judge, device, clock)
+        pool.share(self._shared)
+        self._islands, self._shares = Islands(space, device), max(islands // device.lanes, 1)
+        self.scales, self.offspring, self.stops_midway = space.scales, self._islands.offspring, True
+        self._in_flight: deque[tuple[Future[Findings], Front, Task]] = deque()
+        self._steps = self._standing = 0  # in all, and when the best entry was last shortened
+        self._tried: dict[int, Entry] = {}  # against the goal, by size
         self._reviewed: Entry | None = None
         self._solution: Entry | None = None
-        self.exhausted = space.distinct < 2
-        if not self.exhausted and data.spread:
-            sieve = Sieve(self._archive.merits(self._archive.main))
-            for tape in self._breeder.seeds(self.rng):
-                self._breeder.develop(tape, space.constant, 1.0, sieve, self.rng)
-            self._archive.add(sieve.kept, self._archive.main)
+        self.exhausted = space.distinct < 2 or not data.spread
+        if not self.exhausted:
+            refiner = Refiner(judge, [self._archive.main], self.rng)
+            for start in (powers, linear):
+                with suppress(*UNUSABLE):
+                    for proposal in start(space, self.rng):
+                        refiner.develop(proposal, judge.constant)
         self._review()
 
     @property
     def lag(self) -> int:
-        return self._crew.lag(self._epochs) if self.settings.lag is None else self.settings.lag
+        if self.settings.lag is not None:
+            return self.settings.lag
+        return self._tuning.lag if self._effort >= self._tuning.solo_steps else 0
+
+    @property
+    def _effort(self) -> float:
+        """The steps so far, counted as those on a short table that would take as long."""
+        return self._steps * (1 + self._space.size / ROWS_PER_EFFORT)
 
     def begin_round(self, number: int) -> None:
         super().begin_round(number)
-        self._subsets = Subsets(self.settings, self._crew.team)
-        self._crew.begin_round()
+        self._subsets = Subsets(self.settings, self._islands.pool)
 
     def plan(self) -> Epoch:
-        self._epochs += 1
-        generations, work = self._crew.team.effort(self._epochs)
-        return Epoch(draw_seed(self.rng), self.settings.epoch or generations, work)
+        tuning = self._tuning
+        turns = min(
+            1 + self._steps // tuning.steps_per_turn, tuning.most_turns * 4 // self._shares or 1
+        )
+        return Epoch(draw_seed(self.rng), self.settings.epoch or turns * tuning.generations)
 
     def start(self, epoch: Epoch) -> None:
-        lineages = self._crew.lineages(self.lag)
-        fronts = [self._archive.next_front(lineages, self.rng) for _ in range(self._crew.size)]
-        orders = [self._order(front) for front in fronts]
-        self._crew.start(orders, epoch)
-        self._in_flight.append(list(zip(fronts, orders, strict=True)))
+        archive, turns = self._archive, max(epoch.generations // self._tuning.generations, 1)
+        steps, busy = turns * self._shares, [front for _, front, _ in self._in_flight]
+        front = archive.next_front(busy, steps, self.rng)
+        subset = self._subsets.next(front.gain, self.rng)
+        self.predictor_rows = self._space.rows[subset]
+        fronts = [each.copy() for each in dict.fromkeys([front, archive.main])]
+        task = Task(epoch.seed, steps, epoch.generations // turns, fronts, subset)
+        self._in_flight.append((self._pool.submit(carry_out, self._shared, task), front, task))
+        self._steps += steps
 
     def finish(self) -> list[tuple[Report, int]]:
-        reports, found = [], self._crew.finish(self._enough)
-        for findings, (front, order) in zip(found, self._in_flight.popleft(), strict=False):
-            reports += [(report, len(order.subset)) for report in findings.reports]
-            self._absorb(findings, front)
-        return reports
+        future, front, task = self._in_flight.popleft()
+        findings = future.result()
+        for gain in findings.gains:
+            front.note_gain(gain)
+        for results, random in findings.trainers:
+            self._subsets.train(results, random)
+        self._archive.add(findings.entries, front)
+        self._review()
+        islands = [
+            turns
+            for share in range(self._shares)
+            for turns in zip(*findings.reports[share :: self._shares], strict=True)
+        ]
+        return [(_summed(turns), len(task.subset)) for turns in islands]
 
     def formulas(self, final: bool) -> tuple[list[Formula], int]:
-        entries = self._archive.main.undominated if final else []
-        return self._finisher.front(entries, self._solution or self._archive.chosen())
+        main = self._archive.main
+        entries = [*main.niches.values()] if final else []
+        return self._finisher.front(entries, self._solution or self._chooser.chosen(main))
+
+    def outliers(self, formula: Formula) -> tuple[int, ...]:
+        return tuple(self.data.rows_given(self._finisher.outliers(formula)).tolist())
 
     def state(self) -> dict[str, Any]:
-        return {"epochs": self._epochs, **self._archive.state()}
+        return {"steps": self._steps, "standing": self._standing, **self._archive.state()}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._epochs = int(state["epochs"])
         self._archive.restore(state)
         self._review()
-
-    def _enough(self) -> bool:
-        return self.solved or self.clock.expired()
-
-    def _order(self, front: Front) -> Order:
-        rng, archive = self.rng, self._archive
-        subset = self._subsets.next(front.gain, rng)
-        self.predictor_rows = self._space.rows[subset]
-        crosses = rng.random() < CROSS
-        return Order(
-            seed=int(rng.integers(2**63)),
-            base=archive.base(front, rng),
-            gain=front.gain,
-            merits=archive.merits(front),
-            subset=subset,
-            donors=[archive.base(archive.other_than(front), rng).tape] if crosses else [],
-            tinker=archive.base(front, rng) if rng.random() < TINKER else None,
-            random_trainer=self._epochs % RANDOM_TRAINER_EPOCHS == 0,
-        )
-
-    def _absorb(self, findings: Findings, front: Front) -> None:
-        if findings.gain is not None:
-            front.note_gain(findings.gain)
-        for random, results in enumerate([findings.trainer, findings.random_trainer]):
-            if results is not None:
-                self._subsets.train(results, bool(random))
-        if findings.entries:
-            self._archive.add(findings.entries, front)
-            self._review()
+        # Format version 1 counted epochs, each a step for every island.
+        self._steps = int(state["steps"] if "steps" in state else state["epochs"] * self._shares)
+        self._standing = int(state.get("standing", self._steps))
+        self._review()
 
     def _review(self) -> None:
-        """When the best entry has changed, checks on every row whether the search may stop."""
-        space, main = self._space, self._archive.main
-        if (best := main.best(0.0)) is self._reviewed:
-            return
-        self._reviewed, chosen = best, self._archive.chosen()
-        self.best_error = math.exp(chosen.cost / 2)
-        self.clock.reserve = self._finisher.seconds(main.undominated, chosen)
-        if space.is_exact(best):
-            sieve = Sieve(self._archive.merits(main))
-            best = self._breeder.simplest(best, sieve, self.rng)
-            self._archive.add(sieve.kept, main)
-        elif self._has_the_hits(best):
-            best = next(filter(self._has_the_hits, main.undominated), best)
-        else:
-            return
-        if formula := self._finisher.formula(best):
-            self.exhausted = formula.error <= 2 * space.exact_error
-            tolerance = self.settings.tolerance
-            self.solved = self.data.accepts(formula.expression) if tolerance else self.exhausted
-            self._solution = best if self.solved or self.exhausted else None
+        """Checks on every row whether the search may stop."""
+        main = self._archive.main
+        best = main.best()
+        if best is not self._reviewed:
+            if not (self._reviewed and self._reviewed.exact and self._reviewed.size <= best.size):
+                self._standing = self._steps
+            self._reviewed, chosen = best, self._chooser.chosen(main)
+            self.best_error = math.exp(chosen.cost / 2)
+            self.clock.reserve = self._finisher.seconds([*main.niches.values()], chosen)
+        if self.settings.goal[0]:
+            enough = (e for _, e in sorted(main.niches.items()) if self._may_be_enough(e))
+            for entry in enough:
+                formula = self._finisher.formula(entry)
+                if formula and self.data.accepts(formula.expression):
+                    self.solved, self._solution = True, entry
+                    return
+        # A long exact fit may be an approximation, or a law that is yet to be written shortly.
+        patience = max(best.size - self._tuning.evident_size, 0) ** 2 / 2
+        lasted = self._steps - self._standing >= patience
+        if best.exact and lasted and self._finisher.is_exact(best):
+            self.exhausted, self._solution = True, best
+            self.solved = not self.settings.goal[0]
 
-    def _has_the_hits(self, entry: Entry) -> bool:
-        if not self.settings.tolerance:
-            return False
-        sample, root = self._space.sample, np.array([len(entry.tape) - 1])
-        outputs = views.values(entry.tape, sample.columns, len(sample.y), root)[0]
-        return self.data.within_tolerance((outputs - sample.y)[: sample.size])
+    def _may_be_enough(self, entry: Entry) -> bool:
+        is_new, self._tried[entry.size] = self._tried.get(entry.size) is not entry, entry
+        return is_new and self._judge.nears_the_goal(entry)
+
+
+def _summed(turns: tuple[Report, ...]) -> Report:
+    counts = (sum(column) for column in zip(*(report[2:] for report in turns), strict=True))
+    return Report(*turns[-1][:2], *counts)

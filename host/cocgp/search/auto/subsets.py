@@ -7,31 +7,29 @@ subset becomes a trainer, so later subsets evolve not to be fooled that way.
 import numpy as np
 
 from cocgp.arrays import Floats, Indices
-from cocgp.search.auto.teams import Team
 from cocgp.search.method import draw_seed
 from cocgp.selection.predictors import PAPER_ROWS, Predictors, Trainers
 from cocgp.settings import Settings
 
-MOST_ROWS = 1024
+LEAST_ROWS, MOST_ROWS = 64, 1024
 EVIDENCE = 20  # rows × gain at which a real gain stands clear of the best of many chance ones
 
 
 class Subsets:
-    def __init__(self, settings: Settings, team: Team) -> None:
-        self._settings, self._team, self._pool = settings, team, team.pool
-        self.trainers = Trainers(settings.trainers, team.pool)
+    def __init__(self, settings: Settings, pool: int) -> None:
+        self._settings, self._pool = settings, pool
+        self.trainers = Trainers(settings.trainers, pool)
         self._predictors: dict[int, Predictors] = {}
         self.kind = settings.subset or "coevolved"
 
     def next(self, gain: float, rng: np.random.Generator) -> Indices:
         """A subset long enough to show a gain of that size."""
-        settings, size = self._settings, self._team.LEAST_ROWS
+        settings, size = self._settings, LEAST_ROWS
         while size * gain < EVIDENCE and size < MOST_ROWS:
             size *= 2
         size = settings.predictor_rows or size
         if self.kind == "all" or size >= 0.7 * self._pool:
-            spare = self._pool % self._team.ROW_STEP if self._pool > self._team.LEAST_ROWS else 0
-            return rng.permutation(self._pool)[spare:] if spare else np.arange(self._pool)
+            return np.arange(self._pool)
         if self.kind == "random":
             return rng.integers(self._pool, size=size)
         if size not in self._predictors:

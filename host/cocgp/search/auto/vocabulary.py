@@ -17,7 +17,7 @@ class Vocabulary:
     @cached_property
     def roots(self) -> list[int]:
         """The kinds of multiplying graft on offer, the likelier ones twice; see `Site`."""
-        roots = [root for root in (1, 1, -1, -1, 2, -2) if self._raises(1 / root)]
+        roots = [root for root in (1, 1, -1, -1, 2, -2) if self.raises(1 / root)]
         return roots + [0, 0] * ("exp" in self.functions)
 
     def admits(self, form: Sum) -> bool:
@@ -26,7 +26,7 @@ class Vocabulary:
         for product, _ in form.terms:
             if len(product) > 1 and not self.functions & {"mul", "div"}:
                 return False
-            if not all(self._raises(e) and self._admits_atom(atom) for atom, e in product):
+            if not all(self.raises(e) and self._admits_atom(atom) for atom, e in product):
                 return False
         return True
 
@@ -35,7 +35,7 @@ class Vocabulary:
             return all(map(self.admits, parts))
         return atom.op in COLUMNS or (atom.op in self._atoms and self.admits(atom.arg))
 
-    def _raises(self, exponent: float) -> bool:
+    def raises(self, exponent: float) -> bool:
         if exponent == 1 or self.real_powers:
             return abs(exponent) <= MAX_EXPONENT
         if exponent < 0 and "div" not in self.functions:

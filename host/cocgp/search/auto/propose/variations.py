@@ -1,0 +1,89 @@
+"""Moves that need no new part: more freedom, less of the formula, or the same written otherwise."""
+
+import heapq
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from cocgp.fitting import views
+from cocgp.fitting.tape import ADD, COLUMN, FREE, NUMBER, OP, to_tape
+from cocgp.formula.printed import node_count, to_expression
+from cocgp.formula.rewrites import rewrites
+from cocgp.search.auto import edits
+from cocgp.search.auto.front import Entry
+from cocgp.search.auto.graft import Proposal
+from cocgp.search.auto.sample import UNUSABLE, Space
+
+BEND_ROWS = 256
+SLIGHT = 0.6  # the argument at which a bend starts, where a function is still nearly straight
+MOST_LINEAR = 32
+REWRITES, EXACT_REWRITES = 12, 150  # that one move tries
+
+Generator = np.random.Generator
+
+
+def linear(space: Space, rng: Generator) -> Iterator[Proposal]:
+    """A linear formula, from nothing."""
+    columns = edits.some(space.varying, min(MOST_LINEAR, space.size // 2), rng)
+    tape = edits.total([*map(edits.column, columns)], [0.0] * len(columns), (NUMBER, 0, FREE))
+    yield Proposal(tape, space.sample)
+
+
+def bent(space: Space, base: Entry, gain: float, rng: Generator) -> Iterator[Proposal]:
+    """A function around a column or a term: no graft can go from x to sin x."""
+    tape, names = base.tape, [name for name in edits.BENDS if name in space.functions]
+    if not names or base.is_constant:
+        return
+    terms = np.flatnonzero(tape[:, OP] == ADD) - 1
+    place = edits.pick(np.r_[np.flatnonzero(tape[:, OP] == COLUMN), terms], rng)
+    rows, start = min(len(space.sample.y), BEND_ROWS), views.outline(tape)[0][place]
+    reach = np.abs(views.values(tape, space.sample.columns, rows, np.array([place]))).max()
+    if 0 < reach < np.inf:
+        name = names[edits.pick(range(len(names)), rng)]
+        rate = rng.choice([-SLIGHT, SLIGHT]) / reach
+        view = space.stretched[base.noise].without(base.outliers)
+        yield Proposal(edits.bent(tape, start, place, name, rate), view, gain)
+
+
+def freed(space: Space, base: Entry, gain: float, rng: Generator) -> Iterator[Proposal]:
+    """Every constant free, with a term times powers of the columns, or the whole to a power."""
+    tape, adds = base.tape, np.flatnonzero(base.tape[:, OP] == ADD)
+    if not len(adds):
+        return
+    if space.vocabulary.real_powers:
+        if rng.random() < 0.7:
+            columns = edits.some(space.positive, space.tuning.columns, rng)
+            tape = edits.widen(tape, edits.pick(adds, rng) - 1, columns)
+        if rng.random() < 0.3:
+            tape = edits.raised(tape)
+    tape = edits.loosened(tape, unsign=False)
+    views.use_signs(tape, space.sample, space.vocabulary.real_powers)
+    yield Proposal(tape, space.stretched[base.noise].without(base.outliers), gain)
+
+
+def pruned(space: Space, base: Entry, gain: float, rng: Generator) -> Iterator[Proposal]:
+    """Less a random piece, or with two constants as one; or as it is, to lose its weakest."""
+    if not base.is_constant:
+        draw, tape = rng.random(), base.tape
+        tape = edits.pruned(tape, rng) if draw < 0.55 else edits.tied(tape) if draw < 0.7 else tape
+        yield Proposal(space.normalised(tape), gain=min(gain * 3, 1.0))
+
+
+def rewritten(space: Space, base: Entry, gain: float, rng: Generator) -> Iterator[Proposal]:
+    """The shortest of some other ways to write it, and one more, which may snap to be shorter."""
+    form = space.form(base.tape)
+    budget, seen = EXACT_REWRITES if base.exact else REWRITES, {form: base.size}
+    queue = [(0.0, 0, form)]
+    while queue and budget > 0:
+        others = list(rewrites(heapq.heappop(queue)[2]))
+        for place in edits.some(np.arange(len(others)), max(budget // 3, 4), rng):
+            budget -= 1
+            with suppress(*UNUSABLE):
+                if (other := others[place]()) not in seen:
+                    seen[other] = node_count(to_expression(other))
+                    heapq.heappush(queue, (seen[other] + 3 * rng.random(), len(seen), other))
+    del seen[form]
+    if ranked := sorted(seen, key=seen.__getitem__):
+        for other in {ranked[0]: 0, ranked[int(len(ranked) * rng.random() ** 2)]: 0}:
+            yield Proposal(to_tape(other), gain=min(gain * 3, 1.0))

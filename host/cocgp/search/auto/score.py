@@ -1,0 +1,191 @@
+"""The score stage: which noise a formula's residuals show, and what the formula is worth."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cocgp.arrays import Floats
+from cocgp.fitting import evidence, screening, views
+from cocgp.fitting.minimax import fit_worst
+from cocgp.fitting.poles import is_bounded
+from cocgp.fitting.sample import Sample
+from cocgp.fitting.tape import FREE, STATE, VALUE, Tape, to_tape
+from cocgp.formula.circuit import lower
+from cocgp.formula.evaluate import evaluate
+from cocgp.formula.expression import Expression
+from cocgp.formula.printed import node_count
+from cocgp.formula.terms import Sum
+from cocgp.objectives import Penalty
+from cocgp.search.auto.front import Entry
+from cocgp.search.auto.sample import Space
+from cocgp.search.auto.wildness import Wildness
+
+FEWEST_ROWS_FOR_OUTLIERS = 10
+LEAST_OUTLIER = 1e4  # exact tolerances; a law that cancels digits may be off by less
+EXACT_BONUS = 1.0  # in cost, over an approximation that is as close on average
+ROWS_PER_EXACT_CONSTANT, SPARE_EXACT_ROWS = 4, 12  # with fewer, an exact fit proves no law
+_NO_SITES = np.zeros(0, np.int64)
+
+
+class Verdict(NamedTuple):
+    cost: float
+    unexplained: float
+    noise: int
+    outliers: tuple[int, ...]
+    exact: bool
+
+
+class Judge:
+    def __init__(self, space: Space) -> None:
+        self.space, tuning, size = space, space.tuning, space.size
+        self._wildness = Wildness(space.sample, space.ranges, space.varying)
+        self._exact_cost = 2 * float(np.log(space.tolerances).mean())
+        # Enough constants would pass through any rows at all.
+        self._most_constants = min(max(2 * (size - 1) // 3, 2), space.distinct - 1)
+        self._spreads = list(map(robust_spread, space.stretched))
+        self._most_outliers = self.most_outliers(size)
+        self._outlier_nats = math.log(size) + tuning.outlier_nats
+        levels = (_level(space.sample), float(np.median(space.y)))[: 1 + space.loss.learns]
+        constants = filter(None, (self.entry(Sum((), level)) for level in levels))
+        self.constant = min(constants, key=lambda entry: entry.merit)
+
+    def most_outliers(self, rows: int) -> int:
+        allowed = self.space.loss.learns and rows >= FEWEST_ROWS_FOR_OUTLIERS
+        return math.ceil(self.space.tuning.outlier_share * rows) if allowed else 0
+
+    def slope(self, entry: Entry) -> float:
+        """What an entry's nodes have taken off the cost, on average."""
+        return max(self.constant.cost - entry.cost, 0) / entry.size
+
+    def view(self, judged: Entry | Verdict) -> Sample:
+        """The sample as that formula's noise model weighs it."""
+        return self.space.stretched[judged.noise].without(judged.outliers)
+
+    def verdict(self, predicted: Floats) -> Verdict:
+        """The likeliest noise model for some predictions of the sample."""
+        space, tuning, best = self.space, self.space.tuning, None
+        for index, (view, spread) in enumerate(zip(space.stretched, self._spreads, strict=True)):
+            cost, cut, squares = evidence.misfit(
+                predicted, view, self._most_outliers, self._outlier_nats, spread
+            )
+            if not math.isfinite(cost):
+                return Verdict(math.inf, 1.0, 0, (), False)
+            unexplained = math.exp(min(cost - math.log(spread), 0))
+            if index:
+                doubt = min(tuning.misfit_doubt * unexplained, tuning.most_doubt)
+                cost += doubt + 2 * space.noises[index].nats / space.size
+            if not best or cost < best[0]:
+                best = cost, unexplained, index, cut, squares
+        assert best
+        cost, unexplained, index, cut, squares = best
+        outliers = np.flatnonzero(squares > cut) if cut < math.inf else _NO_SITES
+        if unexplained < 1e-6 or len(outliers) or cost < self._exact_cost + 10:
+            misses = np.abs(predicted[: space.size] - space.y) / space.tolerances
+            wrong = outliers[misses[outliers] > LEAST_OUTLIER]
+            misses[outliers] = 0
+            if np.square(misses).mean() <= 1:
+                # An outlier must cost what naming it would, or a constant would beat a rare law.
+                price = 2 * len(wrong) * (self._outlier_nats + tuning.most_digits) / space.size
+                cost = self._exact_cost - EXACT_BONUS + price
+                return Verdict(cost, unexplained, index, tuple(wrong.tolist()), True)
+            outliers = wrong
+        cost = max(cost, self._exact_cost)
+        return Verdict(cost, unexplained, index, tuple(outliers.tolist()), False)
+
+    def predictions(self, tape: Tape) -> Floats:
+        sample = self.space.sample
+        return views.values(tape, sample.columns, len(sample.y), np.array([len(tape) - 1]))[0]
+
+    def nears_the_goal(self, entry: Entry) -> bool:
+        """Whether an entry is within the user's tolerance on the sample, or will be once fitted
+        for its worst row."""
+        space, (tolerance, share) = self.space, self.space.settings.goal
+        if tolerance is None:
+            return False
+        errors = np.abs(self.predictions(entry.tape)[: space.size] - space.y)
+        if space.loss.penalty == Penalty.WORST and errors.mean() < tolerance:
+            errors = np.abs(
+                self.predictions(fit_worst(entry.tape, space.sample))[: space.size] - space.y
+            )
+        return bool((errors < tolerance).mean() >= share)
+
+    def entry(
+        self, form: Sum, wanted: Callable[[int, float, float], bool] | None = None
+    ) -> Entry | None:
+        """Scores a form. Gives None if it may not be printed, or isn't `wanted`, which is asked
+        with its size, its cost and the least that its merit could be."""
+        space, tuning = self.space, self.space.tuning
+        tape, printed = to_tape(form), space.printed(form)
+        size, constants = node_count(printed), tape[tape[:, STATE] == FREE, VALUE]
+        if form.terms and (size > space.max_size or len(constants) > self._most_constants):
+            return None
+        verdict = self.verdict(self.predictions(tape))
+        nats = tuning.prior.nats(form, len(space.varying))
+        least = verdict.cost + 2 * (nats + tuning.digits * len(constants)) / space.size
+        if not math.isfinite(least) or (wanted and not wanted(size, verdict.cost, least)):
+            return None
+        may_have_poles = self._shows_its_poles(size, len(constants), verdict)
+        if not (
+            space.vocabulary.admits(form) and (may_have_poles or is_bounded(tape, space.ranges))
+        ):
+            return None
+        nats += self._nats_of_constants(tape, constants, verdict)
+        cost = verdict.cost
+        if form.terms and (space.is_shifted or space.format):
+            cost = max(cost, self._cost_in_use(form, printed))
+        merit = cost + 2 * nats / space.size
+        if form.terms and not verdict.exact:
+            law, no_law = tuning.law_sizes
+            length = min(max(size - law, 0) / (no_law - law), 1)
+            rate = 2 * tuning.wild_nats / space.size + tuning.wild_cost * length
+            merit += rate * self._wildness.stray(tape)
+        return Entry(tape, size, verdict.cost, merit, *verdict[1:]) if merit < math.inf else None
+
+    def _shows_its_poles(self, size: int, constants: int, verdict: Verdict) -> bool:
+        """A law such as 1/(a − b) has a pole of its own. It fits many rows exactly, or else closely
+        over decades, on both sides of the pole."""
+        space = self.space
+        if verdict.exact:
+            return space.distinct >= ROWS_PER_EXACT_CONSTANT * constants + SPARE_EXACT_ROWS
+        if size > space.tuning.law_sizes[1] or verdict.unexplained > 0.01 or not verdict.noise:
+            return False
+        sizes = np.abs(space.y)
+        return constants <= 3 and space.distinct >= 50 and sizes.max() > 20 * np.median(sizes)
+
+    def _nats_of_constants(self, tape: Tape, constants: Floats, verdict: Verdict) -> float:
+        if not len(constants):
+            return 0.0
+        view, tuning = self.view(verdict), self.space.tuning
+        jacobian = views.linearise(tape, view, len(view.y), _NO_SITES)[0]
+        variance = float(np.einsum("r,r", jacobian[-1], jacobian[-1])) / view.size + view.floor
+        nats = tuning.digits * evidence.digits(jacobian, constants, variance, tuning.most_digits)
+        screening.extend(jacobian[:-1], 0)
+        return nats + tuning.leaning * evidence.leaning(jacobian[:-1])
+
+    def _cost_in_use(self, form: Sum, printed: Expression) -> float:
+        """The cost as a fixed-point device computes it, or with the shifts written out."""
+        space, target, outputs = self.space, self.space.scales[-1], []
+        if space.is_shifted:
+            outputs.append(evaluate(printed, space.sample.columns.T + space.shifts))
+        if space.format:
+            values, saturated = lower(space.searched(form), space.format).run(space.scaled)
+            if saturated:
+                return math.inf
+            outputs.append(np.resize(values * target.unit + target.shift, len(space.sample.y)))
+        return max(self.verdict(output).cost for output in outputs)
+
+
+def robust_spread(view: Sample) -> float:
+    """The target's mean square about its middle, which a few wild values don't inflate."""
+    y, scales = view.y[: view.size], view.scales[: view.size]
+    squares = np.square((y - np.median(y)) * scales)
+    return float(np.minimum(squares, np.quantile(squares, 0.9) * 10 or np.inf).mean()) + view.floor
+
+
+def _level(sample: Sample) -> float:
+    y = sample.y[: sample.size]
+    if sample.absolute or (y == y[0]).all():
+        return float(np.median(y))
+    return float(np.average(y, weights=sample.scales[: sample.size] ** 2))

@@ -1,0 +1,146 @@
+"""A task: some steps of the search on one front. It depends on nothing else, so any process may
+carry it out. In a step, the islands look for one part while the host makes moves of its own."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cocgp.arrays import Floats, Indices
+from cocgp.devices import Device, Report
+from cocgp.devices.software import Cpu
+from cocgp.fitting import views
+from cocgp.fitting.sweep import BLOCK
+from cocgp.fitting.tape import COLUMN, FIXED
+from cocgp.numerics.clock import Clock
+from cocgp.search.auto import edits, propose
+from cocgp.search.auto.archive import draw_base
+from cocgp.search.auto.evolve import Harvest, Islands
+from cocgp.search.auto.front import Entry, Front
+from cocgp.search.auto.graft import Parts, Proposal, choose_site, choose_view, gaps, grafted
+from cocgp.search.auto.refine import Refiner
+from cocgp.search.auto.sample import UNUSABLE
+from cocgp.search.auto.score import Judge
+
+BARE_COLUMNS = 16  # that compete with the islands' parts
+CROSS = 0.3  # how often another formula's parts do too
+REGROW = 0.25  # how often a piece of the base is cut first, for a better one to take its place
+
+
+class Task(NamedTuple):
+    seed: int
+    steps: int
+    generations: int  # of the islands, in each step
+    fronts: list[Front]  # the one to build on, and the main one if that is another
+    subset: Indices
+
+
+class Findings(NamedTuple):
+    reports: list[list[Report]]  # of each step
+    entries: list[Entry]
+    gains: list[float]  # of the islands' programs
+    trainers: list[tuple[Floats, bool]]  # a program's results by row, and whether it is random
+
+
+class Shared:
+    """What all of a fit's tasks need. A worker gets a CPU device of its own, and no clock."""
+
+    def __init__(self, judge: Judge, device: Device | None, clock: Clock | None) -> None:
+        self.judge, self.device, self.clock = judge, device, clock
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shared, (self.judge, None, None)
+
+
+def carry_out(shared: Shared, task: Task) -> Findings:
+    return _Steps(shared, task).run()
+
+
+class _Steps:
+    def __init__(self, shared: Shared, task: Task) -> None:
+        self._task, self._clock, self._judge = task, shared.clock, shared.judge
+        self._space, self._rng = shared.judge.space, np.random.default_rng(task.seed)
+        self._fronts = [front.copy() for front in task.fronts]
+        self._front = self._fronts[0]
+        self._refiner = Refiner(self._judge, self._fronts, self._rng)
+        self._islands = Islands(self._space, shared.device or Cpu())
+        self._bases: deque[Entry] = deque()
+        self._findings = Findings([], self._refiner.kept, [], [])
+        moves = propose.moves(self._space.tuning)
+        self._moves, self._odds = list(moves), np.cumsum(list(moves.values()))
+        self._had_exact, self._checked = self._fronts[-1].best().exact, 0
+
+    def run(self) -> Findings:
+        for _ in range(self._task.steps):
+            self._start_islands()
+            for _ in range(self._space.tuning.moves):
+                if not self._is_over():
+                    self._move()
+            while len(self._bases) > self._islands.lag:
+                self._graft(self._islands.finish(), self._bases.popleft())
+            if self._is_over():
+                break
+        while self._bases:
+            self._graft(self._islands.finish(), self._bases.popleft())
+        return self._findings
+
+    def _is_over(self) -> bool:
+        """Whether the time is up, or the search may have found what it was after."""
+        for entry in self._refiner.kept[self._checked :]:
+            if (entry.exact and not self._had_exact) or self._judge.nears_the_goal(entry):
+                return True
+            self._checked += 1
+        return bool(self._clock and self._clock.expired())
+
+    def _base(self, regrow: bool) -> Entry:
+        base = draw_base(self._judge, self._front, self._rng)
+        if (base.exact or self._rng.random() < REGROW) and regrow and not base.is_constant:
+            return self._refiner.refitted(edits.pruned(base.tape, self._rng), base) or base
+        return base
+
+    def _move(self) -> None:
+        rng = self._rng
+        move = self._moves[np.searchsorted(self._odds, rng.random() * self._odds[-1])]
+        if self._front.best().exact and rng.random() < 0.5:
+            move = propose.variations.rewritten if rng.random() < 0.6 else propose.variations.pruned
+            base = self._front.best(0.02)
+        else:
+            base = self._base(regrow=move in (propose.products.added, propose.shapes.added))
+        self._develop(move(self._space, base, self._front.gain, rng), base)
+
+    def _develop(self, proposals: Iterator[Proposal], base: Entry) -> None:
+        with suppress(*UNUSABLE):
+            for proposal in proposals:
+                self._refiner.develop(proposal, base)
+
+    def _start_islands(self) -> None:
+        space, rng, task, base = self._space, self._rng, self._task, self._base(regrow=True)
+        site, rows = choose_site(base.tape, space.vocabulary.roots, rng), self._islands.pool
+        [gap] = gaps(base.tape, [site], choose_view(space, base, rng), -(-rows // BLOCK) * BLOCK)
+        self._islands.start(gap, self._front.gain, task.subset, task.generations, rng)
+        self._bases.append(base)
+
+    def _graft(self, harvest: Harvest, base: Entry) -> None:
+        space, rng, findings = self._space, self._rng, self._findings
+        findings.reports.append(harvest.reports)
+        columns = edits.some(space.varying, BARE_COLUMNS, rng)
+        others = [np.array([(COLUMN, column, FIXED) for column in columns], float)]
+        if rng.random() < CROSS:
+            others.append(draw_base(self._judge, self._fronts[-1], rng).tape)
+        random = harvest.random if not findings.trainers else []
+        parts = Parts(space, harvest.gap, [*harvest.parts, *random, *others])
+        if harvest.parts:
+            gain, results = parts.of_donor(0)
+            self._front.note_gain(gain)
+            findings.gains.append(gain)
+            findings.trainers[1:] = [(results, False)]
+        if random:
+            findings.trainers.insert(0, (parts.of_donor(len(harvest.parts))[1], True))
+        part, gain = parts.best(rng)
+        with suppress(*UNUSABLE):
+            views.use_signs(part, space.sample, real_powers=True)
+            part = space.normalised(part)
+            part[0] = edits.ZERO
+            self._refiner.develop(grafted(harvest.gap, [part], gain), base)

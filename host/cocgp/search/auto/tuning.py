@@ -1,0 +1,79 @@
+"""Every tuned number of `auto`, with its reason. Pass another `Tuning` to `fit` to try others.
+
+Costs are logs of a mean squared error, so a gain of 0.1 takes a tenth off it.
+"""
+
+from dataclasses import dataclass
+
+from cocgp.objectives import Prior
+
+
+@dataclass(frozen=True)
+class Tuning:
+    # Sample
+    sample_rows: int = 4096  # more would show only gains too small to be worth a node
+    extreme_rows: int = 24  # of a longer table, so that no regime is missed for having few rows
+    far_from_zero: float = 100  # spans; such a column is shifted, to keep fits well conditioned
+    max_size: int = 100
+
+    # Score
+    prior: Prior = Prior()  # noqa: RUF009
+    digits: float = 1.0  # the weight of the nats that write each constant to its precision
+    most_digits: float = 8.0  # nats for one constant, lest exact rows buy any length to save one
+    leaning: float = 1.0  # the weight of the nats for resting on single rows
+    outlier_share: float = 0.08  # more wrong rows than this are a regime that the formula misses
+    outlier_nats: float = 2.0  # beside those that name the row; normal noise then gives none
+    # What a rough fit leaves is not noise. Unequal noise must gain this times the unexplained
+    # share, or skewed tables would be fitted for their small values and predicted worse.
+    misfit_doubt: float = 2.0
+    most_doubt: float = 0.7
+    wild_nats: float = 1.0  # for each factor of e by which a formula strays outside the table
+    wild_cost: float = 0.04  # the same in cost, for a formula so long that it is no law
+    law_sizes: tuple[int, int] = (15, 40)  # between which a formula stops looking like a law
+
+    # Propose: how often each kind of move is made
+    moves: int = 2  # for each run of the islands
+    products: float = 3.0
+    shapes: float = 2.0
+    factors: float = 1.5
+    straightened: float = 0.7
+    bends: float = 0.7
+    freedom: float = 1.0
+    prunings: float = 1.5
+    rewrites: float = 0.7
+    evidence: float = 30.0  # rows × gain at which a real gain stands clear of many chance ones
+    least_rows: int = 256  # that parts are screened on; enough to show any law's shape
+    most_rows: int = 2048
+    columns: int = 10  # that a move or an island sees at once, as its choices multiply with them
+
+    # Evolve
+    generations: int = 400  # for one part; ten times as many find hardly more laws
+    work: int = 1_500_000  # node evaluations for one part, which bounds it on long predictors
+    most_active: int = 10  # larger parts are built by several grafts, with constants fitted
+    centred: float = 0.25  # how often inputs are standardised, which suits tables more than laws
+
+    # Refine
+    trial_steps: int = 5  # of Levenberg-Marquardt, after which a graft must have gained
+    full_steps: int = 30
+    rows_per_constant: int = 10  # over the gain hoped for, so that their noise doesn't hide it
+    snapping: bool = True
+    node_nats: float = 1.5  # what a node usually costs under the prior, as a price for snapping
+
+    # Archive
+    lineages: int = 8
+    patience: int = 12  # steps without headway after which a lineage starts again
+    headway: float = 0.2
+    short: int = 14  # lineages start from at most this size, and build on up to three times it
+    main_shares: tuple[float, float, float] = (0.85, 0.45, 0.2)  # noisy, unfinished, well fitted
+
+    # Choose
+    size_cost: float = 1e-4  # times size squared: a long formula's last nodes must gain more
+    well_fitted: float = 1e-4  # an unexplained share below which a smooth residual is numerical
+    knee: float = 0.35  # past that, nodes must gain this share of what the earlier ones did
+    evident_size: int = 12  # an exact fit this short ends the search; a longer one must last
+
+    # Tasks
+    solo_steps: int = 200  # that run in turn, while each builds on the last and workers start
+    lag: int = 7  # tasks in flight after that; fewer leave a second core idle
+    steps_per_turn: int = 250  # a task grows by a turn for each lane after this many steps
+    most_turns: int = 4  # so that a task on a worker ends soon after the time is up

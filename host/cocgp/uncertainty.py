@@ -1,0 +1,112 @@
+"""What a fit assumed of the noise, and how far its constants and predictions can be trusted."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cocgp.arrays import Floats
+from cocgp.formula.constants import Places, jacobian, with_values
+from cocgp.formula.evaluate import evaluate
+from cocgp.formula.expression import Expression
+from cocgp.objectives import Link, Noise
+
+STEPS_IN_AN_ERROR = 3  # at least, of a constant's last digit
+UNRESOLVED = 1e-11  # a combination of constants with less of the greatest effect is not fitted
+BLOCK = 8192  # rows of a jacobian at a time
+
+
+class Constant(NamedTuple):
+    name: str
+    value: float
+    error: float  # the standard error
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    kind: str  # exact, rounding, equal, counts, relative or mixed
+    noise: Noise
+    sigma: float  # the standard deviation of the stretched residuals
+    constants: tuple[Constant, ...]
+    places: tuple[Places, ...]  # of each constant in the chosen formula
+    factor: tuple[tuple[float, ...], ...]  # F, where the constants' covariance is F·Fᵀ
+
+    @classmethod
+    def measure(
+        cls,
+        expression: Expression,
+        places: list[Places],
+        noise: Noise,
+        rows: tuple[Floats, Floats, Floats],
+        share: float = 1.0,
+    ) -> "Uncertainty":
+        """`rows` are X, y and the roots of their weights: a `share` of those that were fitted."""
+        X, y, scales = rows
+        predicted = evaluate(expression, X)
+        residuals = (noise.stretch(y) - noise.stretch(predicted)) * scales
+        freedom = max(np.count_nonzero(scales) - len(places), 1)
+        sigma = math.sqrt(np.square(residuals).sum() / freedom)
+        slopes = np.nan_to_num(jacobian(expression, places, X) * noise.slope(predicted) * scales)
+        lengths = np.abs(slopes).max(axis=1, keepdims=True, initial=1e-300)
+        # With the long side first, LAPACK stays on one thread.
+        _, effects, axes = np.linalg.svd(np.linalg.qr((slopes / lengths).T, mode="r"), False)
+        resolved = effects > UNRESOLVED * effects.max(initial=0)
+        factor = axes[resolved].T / effects[resolved] / lengths * sigma * math.sqrt(share)
+        values = [node.value for node in expression.walk()]
+        errors = np.hypot.reduce(factor, axis=1, initial=0.0).tolist()
+        constants = [
+            Constant(f"c{index}", values[own[0]], error)
+            for index, (own, error) in enumerate(zip(places, errors, strict=True))
+        ]
+        kind = _kind(noise, y)
+        return cls(kind, noise, sigma, (*constants,), (*places,), (*map(tuple, factor.tolist()),))
+
+    def rounded(self, expression: Expression) -> tuple[Expression, "Uncertainty"]:
+        """Cuts each constant to the digits that its error allows. The loosest goes first, and the
+        others make up for it."""
+        values = np.array([constant.value for constant in self.constants])
+        factor, left = np.array(self.factor), set(range(len(values)))
+        while left:
+            errors = np.hypot.reduce(factor, axis=1, initial=0.0)
+            left.remove(k := max(left, key=lambda k: errors[k] / abs(values[k])))
+            if errors[k] > 0:
+                step = min(errors[k] / STEPS_IN_AN_ERROR, abs(values[k]) / 10)
+                short = round(float(values[k]), -math.floor(math.log10(step)))
+                along = factor[k] / errors[k]
+                follow = np.einsum("kj,j->k", factor, along) * np.isin(range(len(values)), [*left])
+                values += follow * (short - values[k]) / errors[k]
+                values[k], factor = short, factor - np.outer(follow, along)
+        pairs = zip(self.constants, values.tolist(), strict=True)
+        constants = tuple(constant._replace(value=value) for constant, value in pairs)
+        short_form = with_values(expression, dict(zip(self.places, values.tolist(), strict=True)))
+        return short_form, replace(self, constants=constants)
+
+    def of_curve(self, expression: Expression, X: Floats) -> Floats:
+        """The standard error of the formula's value at each row, from its constants' errors."""
+        errors, factor = np.zeros(len(X)), np.array(self.factor)
+        for start in range(0, len(X) if factor.size else 0, BLOCK):
+            slopes = jacobian(expression, [*self.places], X[start : start + BLOCK])
+            errors[start : start + BLOCK] = np.hypot.reduce(factor.T @ slopes, axis=0, initial=0.0)
+        return errors
+
+    def of_measurement(self, predicted: Floats) -> Floats:
+        """The standard deviation of the noise, where the formula has those values."""
+        return self.sigma / self.noise.slope(predicted)
+
+    def __str__(self) -> str:
+        knee, sigma = self.noise.knee, self.sigma
+        return {
+            "exact": "none: the formula is exact to the table's digits",
+            "rounding": "rounding of the table's last digit",
+            "equal": f"equal on every row, about {sigma:.2g}",
+            "counts": f"that of counts, about {2 * sigma * math.sqrt(knee):.2g} × the value's root",
+            "relative": f"relative, about {100 * sigma:.2g}%",
+            "mixed": f"relative, about {100 * sigma:.2g}%, over a floor of {sigma * knee:.2g}",
+        }[self.kind]
+
+
+def _kind(noise: Noise, y: Floats) -> str:
+    if noise.link == Link.ASINH:
+        return "relative" if noise.knee <= np.abs(y[y != 0]).min() else "mixed"
+    return "counts" if noise.link == Link.ROOT else "equal"

@@ -26,6 +26,8 @@ class Pursuit(NamedTuple):
     term_price: float
     weight: Floats
     basis: Floats  # orthonormal, with the residual last
+    # If not zero, the last factor is the target. This many terms may have it, and none alone.
+    implicit: int = 0
 
 
 @inlined
@@ -58,22 +60,31 @@ def _price(job: Pursuit, j: int, power: int) -> float:
 
 
 @leaf
-def _climb(job: Pursuit, scratch: Floats, span: Floats, last: int, exponents: Indices) -> float:
-    """Moves a term's exponents to a local best. Gives its gain, net of its price."""
-    none = np.int64(-1)
-    price = _product(job, scratch, np.int64(CURRENT), exponents, none)
-    best = -math.log(1 - explained(scratch, np.int64(CURRENT), span, last)) - price
+def _climb(job: Pursuit, scratch: Floats, span: Floats, terms: Indices, count: int, k: int) -> float:
+    """Moves term k's exponents to a local best, beside the first `count` terms, which the span
+    holds. Gives its gain, net of its price."""
+    exponents, last, movable = terms[k], len(job.basis) - 1 + count, terms.shape[1]
+    implicit = 0
+    for other in range(count):
+        implicit += terms[other, movable - 1]
+    if 0 < job.implicit <= implicit:
+        movable -= 1
+        exponents[movable] = 0
+    best = -math.inf
     while True:
-        moved, to = -1, 0
-        for j in range(len(exponents)):
+        moved, to, used = -1, 0, 0
+        price = _product(job, scratch, np.int64(CURRENT), exponents, np.int64(-1))
+        for power in exponents:
+            used += power != 0
+        for j in range(movable):
             own, source, rest = exponents[j], np.int64(CURRENT), price
             if own:
-                source, rest = (
-                    np.int64(OTHERS),
-                    _product(job, scratch, np.int64(OTHERS), exponents, j),
-                )
+                source = np.int64(OTHERS)
+                rest = _product(job, scratch, source, exponents, j)
             for power in range(max(own - 2, job.limits[j, 0]), min(own + 2, job.limits[j, 1]) + 1):
-                if power != own:
+                with_target = power if j == len(exponents) - 1 else exponents[len(exponents) - 1]
+                alone = job.implicit and with_target and used - (own != 0) + (power != 0) == 1
+                if not alone and (power != own or j == 0):
                     _times_power(job, scratch, source, TRIAL, j, power)
                     gain = -math.log(1 - explained(scratch, np.int64(TRIAL), span, last))
                     net = gain - rest - _price(job, j, power)
@@ -82,7 +93,6 @@ def _climb(job: Pursuit, scratch: Floats, span: Floats, last: int, exponents: In
         if moved < 0:
             return best
         exponents[moved] = to
-        price = _product(job, scratch, np.int64(CURRENT), exponents, none)
 
 
 @leaf
@@ -128,7 +138,7 @@ def pursue(job: Pursuit, most: int, draws: Floats) -> tuple[Indices, float]:
                     (j == int(place * factors)) * (round_ + start > 0) * (1 - 2 * (nudge < 0.5))
                 )
                 terms[most, j] = min(max(power, job.limits[j, 0]), job.limits[j, 1])
-            net = _climb(job, scratch, span, fixed + count, terms[most])
+            net = _climb(job, scratch, span, terms, count, most)
             if net > best:
                 best = net
                 _swap(terms, most, count)
@@ -136,7 +146,7 @@ def pursue(job: Pursuit, most: int, draws: Floats) -> tuple[Indices, float]:
         for k in range(count - 2, -1, -1):
             _swap(terms, k, count - 1)
             left, _ = _spanned(job, scratch, span, terms, count - 1)
-            if left < EXACT or _climb(job, scratch, span, fixed + count - 1, terms[count - 1]) < 0:
+            if left < EXACT or _climb(job, scratch, span, terms, count - 1, count - 1) < 0:
                 count -= 1
         left, price = _spanned(job, scratch, span, terms, count)
         cost = max(left, EXACT) + price

@@ -51,7 +51,7 @@ class Builder:
             ):
                 texts[place] = cells.slice(order * frame.height, frame.height)
                 if len(found := np.flatnonzero(words)):
-                    part = {"row": rows.start + found, "word": texts[place].gather(found)}
+                    part = {"row": rows.start + found, "word": texts[place].filter(words)}
                     self._words[place].append(pl.DataFrame(part))
         if self.keep_text:
             columns = dict(zip(frame.columns, texts, strict=True))

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
 from cocgp.errors import InputError
+
+if TYPE_CHECKING:
+    from polars import Series
 
 _MARK = re.compile(
     r"[-–—*?.,;_]*|n[./]?a\.?|<na>|nan|nat|null|none|nil|missing|\\n"
@@ -50,19 +53,19 @@ def is_number(cell: str) -> bool:
 
 
 def parse(
-    cells: pl.Series, decimal: str, marks: Sequence[str]
-) -> tuple[Floats, NDArray[np.bool_], pl.Series]:
+    cells: "Series", decimal: str, marks: Sequence[str]
+) -> tuple[Floats, NDArray[np.bool_], "Series"]:
     """Stripped cells' numbers, which of them are words, and the cells with plain numbers."""
     simple = cells
     if decimal == ",":  # a point may group thousands, so it must not pass as a decimal sign
         simple = cells.str.replace_many([".", ","], ["?", "."])
-    numbers = simple.cast(pl.Float64, strict=False)
+    numbers = simple.cast(float, strict=False)
     odd = numbers.is_null()
-    cells = cells.zip_with(odd, simple)
+    cells = cells if simple is cells else cells.zip_with(odd, simple)
     numerals = (left := cells.filter(odd)).filter(left.str.contains(_NUMERALS)).unique()
     if spellings := {cell: number for cell in numerals if (number := plain(cell, decimal))}:
         mended = cells.replace_strict(spellings, default=None).set(~odd, None)
-        numbers = numbers.fill_null(mended.cast(pl.Float64, strict=False))
+        numbers = numbers.fill_null(mended.cast(float, strict=False))
         cells = mended.fill_null(cells)
     is_word = (numbers.is_null() & cells.is_not_null()).to_numpy(writable=True)
     left = cells.filter(is_word)
@@ -70,7 +73,7 @@ def parse(
     return numbers.to_numpy(), is_word, cells
 
 
-def decimal_sign(cells: pl.Series, rows: int, separator: str) -> str | None:
+def decimal_sign(cells: "Series", rows: int, separator: str) -> str | None:
     """The sign that most cells need, if any has one. `cells` holds one column after another."""
     signed = cells.filter(cells.str.contains("[.,]") & cells.str.contains(_NUMERALS))
     sample = signed.gather_every(1 + len(signed) // _VOTERS)

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
@@ -59,6 +58,8 @@ class Dataset:
     def split(self, share: float, seed: int, by_line: bool = False) -> tuple["Dataset", "Dataset"]:
         """The rows to search on, and a random `share` of rows held out. A row's repeats go where
         it goes, unless `by_line`."""
+        import polars as pl
+
         rows = len(self.y)
         keys = np.arange(rows) if by_line else pl.DataFrame([*self.X.T, self.y]).hash_rows()
         _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
@@ -187,6 +188,8 @@ def _is_plain_text(column: Column) -> bool:
 
 def _labels(column: Column) -> NDArray[Any]:
     """Each cell as text, which is empty where the cell is missing."""
+    import polars as pl
+
     cells = pl.Series(column.values, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
     if column.words is not None:
         cells = cells.scatter(column.words["row"], column.words["word"])

@@ -6,20 +6,15 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
 import numpy as np
-import polars as pl
 
 from cocgp.errors import InputError
-from cocgp.table.builder import Builder
 from cocgp.table.cells import plain
-from cocgp.table.layout import Layout
 from cocgp.table.summaries import drop_summaries
-from cocgp.table.text import MAX_LINE, read_text
-from cocgp.table.types import ReadOptions, Table
+from cocgp.table.types import MAX_LINE, ReadOptions, Table
 
 MAX_PIPED_BYTES = 8_000_000_000
 _OTHER_FORMATS = {
@@ -49,9 +44,10 @@ def read_table(
     # A mark that is a number matches by value, so that -200 covers -200.0.
     numbers = [plain(mark, ".") or plain(mark, ",") for mark in options.missing]
     if sentinels := [float(number) for number in numbers if number]:
-        for index, column in enumerate(table.columns):
+        for column in table.columns:
             column.values[np.isin(column.values, sentinels)] = np.nan
-            table.columns[index] = replace(column)  # which counts its numbers afresh
+    with np.errstate(all="ignore"):
+        drop_summaries(table)
     return table
 
 
@@ -65,12 +61,16 @@ def _read(source: str | Path, options: ReadOptions, keep_text: bool, copies: Exi
     if start[:2] in _OTHER_FORMATS:
         raise InputError(_OTHER_FORMATS[start[:2]])
     if start.startswith(b"PAR1") and not start[:5].decode("latin-1").isprintable():
-        return _read_parquet(path, options, keep_text)
+        from cocgp.table.parquet import read_parquet
+
+        return read_parquet(path, options, keep_text)
     if start.startswith(b"PK\x03\x04"):
         from cocgp.table.workbook import read_workbook
 
         table = read_workbook(path, options, keep_text)
     else:
+        from cocgp.table.text import read_text
+
         try:
             if codecs.lookup(options.encoding).name != "utf-8" or re.search(rb"\r[^\n]", start):
                 text = copies.enter_context(path.open(encoding=options.encoding))
@@ -78,8 +78,6 @@ def _read(source: str | Path, options: ReadOptions, keep_text: bool, copies: Exi
         except LookupError:
             raise InputError(f"unknown encoding {options.encoding!r}") from None
         table = read_text(path, options, keep_text)
-    with np.errstate(all="ignore"):
-        drop_summaries(table)
     return table
 
 
@@ -92,24 +90,3 @@ def _copy(source: IO[bytes] | IO[str]) -> Iterator[Path]:
                 if copy.tell() > MAX_PIPED_BYTES:
                     raise InputError(f"longer than the limit of {MAX_PIPED_BYTES:,} bytes")
         yield Path(folder, "table")
-
-
-def _read_parquet(path: Path, options: ReadOptions, keep_text: bool) -> Table:
-    try:
-        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        names, rows = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
-        builder = Builder(Layout(names, 0, [], [True] * len(names)), rows, options, keep_text)
-        row = 1
-        for frame in scan.collect_batches():
-            builder.add(pl.DataFrame(list(map(_cells, frame))), row + np.arange(frame.height))
-            row += frame.height
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError(f"unreadable Parquet: {str(error).splitlines()[0]}") from None
-    return builder.table()
-
-
-def _cells(series: pl.Series) -> pl.Series:
-    if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Duration):
-        texts = [None if cell is None else str(cell) for cell in series.to_list()]
-        return pl.Series(series.name, texts, pl.String)
-    return series if series.dtype.is_numeric() else series.cast(pl.String)

@@ -1,7 +1,6 @@
 """Reads delimited and blank-separated text. Polars splits the cells, once odd lines are mended."""
 
 import codecs
-import os
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -17,10 +16,9 @@ from cocgp.errors import InputError
 from cocgp.table.builder import Builder
 from cocgp.table.cells import is_number
 from cocgp.table.layout import Layout, find_layout
-from cocgp.table.types import MAX_COLUMNS, ReadOptions, Record, Table, counted
+from cocgp.table.types import MAX_COLUMNS, MAX_LINE, ReadOptions, Record, Table, counted
 
 BLOCK_BYTES = 16_000_000
-MAX_LINE = 1_000_000
 MAX_PREAMBLE = 2_000
 _HEAD_CHARACTERS = 60_000
 _SEPARATORS = ("\t", ";", ",", "|", " ")
@@ -69,9 +67,11 @@ def _blocks(path: Path, skipped: int, separator: str, width: int) -> Iterator[by
     with path.open("rb") as file:
         for _ in range(skipped):
             file.readline()
+        least = BLOCK_BYTES // 16  # the first shows the decimal sign, and is slower to read
         while file.peek(1):
             start = file.tell()
-            file.seek(BLOCK_BYTES, os.SEEK_CUR)
+            file.seek(start + least)
+            least = BLOCK_BYTES
             for line in islice(file, 1, MAX_PREAMBLE):
                 if line.count(separator.encode()) >= width - 1 and line.count(b'"') % 2 == 0:
                     break
@@ -83,15 +83,17 @@ def _blocks(path: Path, skipped: int, separator: str, width: int) -> Iterator[by
 def _regular(block: bytes, separator: str, builder: Builder) -> pl.DataFrame | None:
     """The block's rows, if no line needs mending. Polars reads the numbers too, where it may."""
     spaced = separator == " "
-    if b'"' in block and not re.fullmatch(_plain(separator).encode(), block):
+    if b'"' in block and not _has_tidy_quotes(block, separator):
         return None
     numeric = builder.layout.numeric
-    signs = (sign for sign in ".," if sign != separator and sign.encode() in block)
-    typed = not builder.keep_text and (builder.decimal == "." or not any(signs))
+    # Polars would take these for decimal signs, or can't tell us that they were.
+    doubtful = {None: ".,", ",": ".", ".": ""}[builder.decimal].replace(separator, "")
+    typed = not builder.keep_text and not any(sign.encode() in block for sign in doubtful)
     kinds = [pl.Float64 if typed and is_numeric else pl.String for is_numeric in numeric]
     try:
-        marks = builder.layout.marks if typed else None
-        frame = _parse(block, separator, kinds, has_header=False, null_values=marks or None)
+        marks, comma = builder.layout.marks if typed else [], builder.decimal == ","
+        options = {"null_values": marks or None, "decimal_comma": comma}
+        frame = _parse(block, separator, kinds, has_header=False, **options)
     except (pl.exceptions.PolarsError, OSError):  # it takes text that starts "x^" for compressed
         return None
     gaps = frame.null_count().row(0)
@@ -121,10 +123,12 @@ def _count_cells(lines: pl.Series, separator: str) -> pl.Series:
     return unquoted.str.count_matches(separator, literal=True).cast(pl.Int64) + 1
 
 
-def _plain(separator: str) -> str:
-    """A pattern for text whose only quotes enclose whole cells, each within its line."""
-    sign = re.escape(separator)
-    return rf'(?:[^"]++|(?<![^{sign}\n])"(?![ \t]*[{sign}\n])(?:[^"\n]++|"")*+"(?![^{sign}\r\n]))*+'
+def _has_tidy_quotes(block: bytes, separator: str) -> bool:
+    """Whether each pair encloses a whole cell within one line, and can't be two ditto marks."""
+    sign = rf"\x{ord(separator):02x}"
+    cell = rf'"(?:[^"\s{sign}](?:[^"\n]|"")*)?"[{sign}\r\n]'
+    pattern = rf'^(?:(?:[^"]*[{sign}\n])?{cell})*[^"]*$'
+    return bool(pl.Series([block]).cast(pl.String, strict=False).str.contains(pattern).item())
 
 
 def _mended(text: str, separator: str, first_line: int, width: int) -> tuple[pl.Series, Any]:
@@ -145,19 +149,18 @@ def _with_strict_quotes(text: str, separator: str, first_line: int, width: int) 
     sign = re.escape(separator)
     blanks, end = "" if separator == " " else " *", rf"(?![^{sign}\n])"
     quoted = re.compile(rf'{blanks}"((?:[^"]++|"")*+)"{blanks}{end}')
-    plain, bare = re.compile(_plain(separator)), re.compile(rf"[^{sign}\n]*")
-    done = 0
+    bare, done = re.compile(rf"[^{sign}\n]*"), 0
 
     def is_full(place: int) -> bool:
         line = text[text.rfind("\n", 0, place) + 1 : text.index("\n", place)]
         return line.count(separator) == width - 1
 
-    while (quote := plain.match(text, done).end()) < len(text):  # type: ignore[union-attr]
+    while (quote := text.find('"', done)) >= 0:
         line_start = text.rfind("\n", 0, quote) + 1
         start = max(text.rfind(separator, line_start, quote) + 1, line_start)
         cell = bare.match(text, start)[0]  # type: ignore[index]
         pair = quoted.match(text, start)
-        if pair:
+        if pair and (separator in pair[1] or "\n" in pair[1]):
             first, *later = (row.split(separator) for row in pair[1].split("\n"))
             both_full = is_full(start) and is_full(pair.end())
             takes_numbers = bool(later) and any(map(is_number, first[1:]))
@@ -242,6 +245,8 @@ def _merit(layout: Layout, separator: str) -> float:
         return any(rivals.intersection(cell) and not is_number(cell) for cell in cells)
 
     rows = [row.cells for row in layout.rows if len(row.cells) > 1 or layout.width == 1]
+    if separator == " ":  # words split at blanks too, but seldom into rows of one length
+        rows = [cells for cells in rows if len(cells) == layout.width]
     plausible = [cells for cells in rows if not (rivals and is_rivalled(cells))]
     digits = sum(len(cell) for cells in plausible for cell in cells if is_number(cell))
     if layout.header and not is_rivalled(layout.header):

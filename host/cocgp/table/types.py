@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import polars
 
 MAX_COLUMNS = 5_000
+MAX_LINE = 1_000_000
 MAX_CELLS = 250_000_000
 
 

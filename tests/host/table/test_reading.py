@@ -79,6 +79,10 @@ SAVED_AS = {
     "notes of two lines": each_line('{},"one, ""or""\ntwo"'),
     "padded quotes": each_line('{}, "a, b" '),
     "like a zlib stream": "term," + HEADER + "".join(f"x^2,{row}" for row in BODY),
+    "tabs and phrases": ("site," + HEADER).replace(",", "\t") + "".join(
+        f"{site},{row}".replace(",", "\t")
+        for site, row in zip(["North pier", "Pier 44 east", "South", "West"], BODY, strict=True)
+    ),
     "hashes": "colour," + HEADER + "# a,1,2,3\n" + "".join(f"#00ff0{r[0]},{r}" for r in BODY),
     "row commented out": HEADER + BODY[0] + "#1,2,3\n" + "".join(BODY[1:]),
     "index with gaps": "," + HEADER + "".join(f"{9 - n * n},{r}" for n, r in enumerate(BODY)),

@@ -18,8 +18,8 @@ import numpy as np
 from sklearn.metrics import r2_score
 from sklearn.model_selection import train_test_split
 
+from cocgp.circuits.deployment import deploy
 from cocgp.errors import InputError
-from cocgp.export.fixed_point import deploy
 
 COLUMNS = ("float", "rounded", "rounded best", "searched")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from cocgp.cli import Outcome
 from cocgp.errors import InputError
 from cocgp.export import TARGETS, render
+from cocgp.export.summary import summary
 from cocgp.files import same_file
 
 log = logging.getLogger(__name__)
@@ -27,14 +28,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--format",
-        metavar="Q16.16",
-        help="makes C fixed-point; Verilog's default is the search's format, or else Q16.16",
+        metavar="auto|Q16.16",
+        help="makes C fixed-point; Verilog's default is the search's format, or else auto",
     )
     parser.add_argument(
         "--max-error",
         type=float,
         metavar="ERROR",
-        help="how far fixed point may stray from the formula (default: 1%% of the target's range)",
+        help="how far fixed point may stray from the formula (default: what the "
+        "specification leaves, or else little beside the fit's own error)",
     )
 
 
@@ -47,13 +49,8 @@ def run(args: argparse.Namespace) -> Outcome:
     result = render(model, args.to, args.index, args.format, args.max_error)
     files = [str(path) for path in result.write(args.out, args.force)] if args.out else []
     if facts := result.facts:
-        log.info(
-            "%s: at most %.3g from the formula on %d training rows%s",
-            facts["format"],
-            facts["worst_error"],
-            facts["rows_checked"],
-            f"; latency {facts['latency']} clocks" if "latency" in facts else "",
-        )
+        for line in summary(facts):
+            log.info("%s", line)
     if files:
         log.info("wrote %s", " and ".join(files))
     data = {"to": args.to, "text": result.text, "files": files, **facts}

@@ -1,9 +1,11 @@
 """A model's formula as text, code or a circuit. Each target is one module with a `render`."""
 
+import logging
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from cocgp.circuits.request import Request
 from cocgp.errors import InputError
 from cocgp.files import check_replaceable, check_writable, remember, write_atomically
 
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
     from cocgp.model import Model
     from cocgp_hdl.number import Format
 
+log = logging.getLogger(__name__)
+
 TARGETS = ("sympy", "latex", "python", "c", "verilog", "dot")
 # How each export begins. SymPy's and LaTeX's are the bare formula, so they are remembered instead.
 SIGNATURE = rb'(//|""").*found by cocgp|// Streams training rows|digraph formula \{\s+rankdir=LR;'
@@ -19,7 +23,7 @@ SIGNATURE = rb'(//|""").*found by cocgp|// Streams training rows|digraph formula
 
 class Export(NamedTuple):
     text: str
-    facts: dict[str, Any]  # in fixed point: the format, the scaling and the measured error
+    facts: dict[str, Any]  # in fixed point: the ports, the area, the error and its proof
     folder: dict[str, str] | None = None  # names and texts, if `write` fills a folder
 
     def write(self, out: str | Path, force: bool = True) -> list[Path]:
@@ -55,8 +59,9 @@ def export(
 ) -> str:
     """The chosen formula, or the front's entry `index`, as source text for one of `TARGETS`.
 
-    `format` makes C fixed-point, and sets the arithmetic of Verilog. A fixed-point export is
-    refused if it strays from the formula by more than `max_error`, in the target's units. With
+    `format`, which is `auto` or a name like Q16.16, makes C fixed-point, and sets the arithmetic
+    of Verilog. Code is refused if it misses the model's specification, or in fixed point if it
+    strays from the formula by more than `max_error`, in the target's units. With
     `out`, the text also goes to that file; Verilog fills that folder with a test bench beside it.
     """
     result = render(model, to, index, format, max_error)
@@ -77,14 +82,19 @@ def render(
         raise InputError(f"can't export to {to!r}; choose from {', '.join(TARGETS)}")
     index = model.place(index)
     if to == "verilog" or (to == "c" and format is not None):
-        from cocgp.export.fixed_point import deploy
+        from cocgp.circuits.deployment import deploy
 
         module = import_module(f"{__name__}.{'c_fixed' if to == 'c' else to}")
         return module.render(deploy(model, index, format, max_error))
-    if format is not None or max_error is not None:
+    request = Request(model, index, max_error)
+    if format is not None or (max_error is not None and request.specified is None):
         raise InputError(
             "--format and --max-error are for fixed point: use --to verilog, or --to c --format"
         )
+    if missed := request.missed():
+        if to in ("python", "c"):
+            raise missed
+        log.warning("%s", missed)  # the formula's text is what a user needs to see why
     return Export(import_module(f"{__name__}.{to}").render(model, index), {})
 
 
@@ -95,7 +105,7 @@ def component(
     max_error: float | None = None,
 ) -> "FormulaCircuit":
     """The circuit that the Verilog export holds, as an Amaranth component."""
+    from cocgp.circuits.deployment import deploy
     from cocgp.export.amaranth import FormulaCircuit
-    from cocgp.export.fixed_point import deploy
 
     return FormulaCircuit(deploy(model, model.place(index), format, max_error))

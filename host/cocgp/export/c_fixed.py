@@ -1,13 +1,18 @@
-"""The formula in C99 integer arithmetic, bit for bit what the core computes."""
+"""The formula in C99 integer arithmetic, bit for bit what the Verilog computes."""
 
-import textwrap
+from typing import TYPE_CHECKING, Any
 
+from cocgp.circuits.deployment import Deployment
+from cocgp.circuits.synthesis import Circuit
 from cocgp.export import Export
-from cocgp.export.fixed_point import Deployment
+from cocgp.export.netlist_c import Table, statements, storage_type
+from cocgp.export.summary import summary
 from cocgp.export.text import fill
-from cocgp.formula.circuit import Constant, Input, Node, Operation
 from cocgp_hdl.opcodes import Opcode
 from cocgp_hdl.tables import Curve, Tables
+
+if TYPE_CHECKING:
+    from cocgp.formula.circuit import Circuit as Program
 
 _CURVES = {
     Opcode.DIV: Curve.RECIPROCAL,
@@ -19,29 +24,51 @@ _CURVES = {
 
 
 def render(deployment: Deployment) -> Export:
-    nodes, tables = deployment.circuit.nodes, Tables(deployment.format)
-    opcodes = {node.opcode for node in nodes if isinstance(node, Operation)}
-    curves = {
-        curve.name: textwrap.fill(", ".join(map(str, tables.entries(curve))), 96)
-        for curve in sorted({_CURVES[opcode] for opcode in opcodes & _CURVES.keys()})
-    }
+    circuit, facts = deployment.circuit, deployment.facts()
+    widest = max(
+        port.bits + (not port.signed) for port in (*circuit.inputs.values(), circuit.output)
+    )
+    if isinstance(circuit, Circuit):
+        tables, lines, result = statements(circuit.pipeline.nodes)
+        core = {"tables": tables, "lines": lines, "result": result, "used": ()}
+        widest = max(widest, 32)  # so that a reading out of range arrives whole, to be clamped
+    else:
+        core = _from_units(circuit.program)
     source = fill(
         "formula_fixed.c.jinja",
         deployment=deployment,
-        ports={column: f"x[{column}]" for column in deployment.circuit.columns},
-        format=deployment.format,
-        tables=tables,
-        curves=curves,
-        used={opcode.name for opcode in opcodes},
-        values=[_value(node) for node in nodes],
+        summary=summary(facts),
+        ports={column: f"x[{column}]" for column in circuit.inputs},
+        word_bits=next(size for size in (16, 32, 64) if widest <= size),
+        **core,
     )
-    return Export(source, deployment.facts())
+    return Export(source, facts)
 
 
-def _value(node: Node) -> str:
-    if isinstance(node, Input):
-        return f"x[{node.column}]"
-    if isinstance(node, Constant):
-        return str(node.word)
-    operands = ", ".join(f"n{place}" for place in (node.a, node.b)[: node.opcode.arity])
-    return f"fixed_{node.opcode.name.lower()}({operands})"
+def _from_units(program: "Program") -> dict[str, Any]:
+    from cocgp.formula.circuit import Constant, Input
+
+    lines, opcodes, curves = [], set(), Tables(program.format)
+    for place, node in enumerate(program.nodes):
+        if isinstance(node, Input):
+            value = f"x[{node.column}]"
+        elif isinstance(node, Constant):
+            value = str(node.word)
+        else:
+            opcodes.add(node.opcode)
+            operands = ", ".join(f"n{read}" for read in (node.a, node.b)[: node.opcode.arity])
+            value = f"fixed_{node.opcode.name.lower()}({operands})"
+        lines.append(f"const formula_word n{place} = {value};")
+    entry = storage_type(0, (1 << curves.value_bits + curves.slope_bits) - 1)
+    tables = [
+        Table(f"{curve.name}_CURVE", curves.entries(curve).tolist(), entry)
+        for curve in sorted({_CURVES[opcode] for opcode in opcodes & _CURVES.keys()})
+    ]
+    return {
+        "tables": tables,
+        "lines": lines,
+        "result": f"n{len(lines) - 1}",
+        "used": {opcode.name for opcode in opcodes},
+        "format": program.format,
+        "curves": curves,
+    }

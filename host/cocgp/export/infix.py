@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,10 +21,15 @@ _LONGEST_INLINE = 70  # characters; a longer part gets a variable of its own
 
 
 class Language(NamedTuple):
-    call: str  # how a function is called, given its {name} and {args}
-    spellings: Mapping[str, str]  # the exceptions, given each argument and the node's {value}
+    spellings: Mapping[str, str]  # of each function, given its arguments and the node's {value}
+    number: Callable[[float], str]
     infinity: str
     nan: str
+
+    def literal(self, value: float) -> str:
+        if math.isnan(value):
+            return self.nan
+        return self.number(value).replace("inf", self.infinity)
 
 
 def statements(
@@ -50,19 +55,12 @@ def statements(
             return inputs[int(node.value)], _ATOM
         if all(part.op != "input" for part in node.walk()):
             # Python's own floats would raise, or turn complex, where NumPy's don't.
-            return _literal(float(evaluate(node, np.empty((1, 0)))[0]), language), _ATOM
+            return language.literal(float(evaluate(node, np.empty((1, 0)))[0])), _ATOM
         if node.op in _OPERATORS:
             sign, level = _OPERATORS[node.op]
             terms = [operand(arg, level + (place > 0)) for place, arg in enumerate(node.args)]
             return f" {sign} ".join(terms).replace("+ -", "- "), level
         args = [operand(arg) for arg in node.args]
-        spelling = language.spellings.get(node.op, language.call)
-        return spelling.format(*args, name=node.op, args=", ".join(args), value=node.value), _ATOM
+        return language.spellings[node.op].format(*args, value=language.literal(node.value)), _ATOM
 
     return variables, spell(formula)[0]
-
-
-def _literal(value: float, language: Language) -> str:
-    if math.isnan(value):
-        return language.nan
-    return repr(value).replace("inf", language.infinity)

@@ -6,14 +6,15 @@ import re
 from cocgp.export.infix import Language, statements
 from cocgp.export.text import fill, identifiers
 from cocgp.model import Model
+from cocgp.operators import OPERATORS
 
 _NUMPY = Language(
-    call="np.{name}({args})",
     spellings={
-        "pow": "np.power({args})",
+        **{name: operator.spelling("python") for name, operator in OPERATORS.items()},
         "clip": "np.clip({0}, -{value}, {value})",
         "unless_zero": "np.where({0} == 0, {value}, {1})",
     },
+    number=repr,
     infinity="np.inf",
     nan="np.nan",
 )
@@ -25,8 +26,15 @@ def render(model: Model, index: int) -> str:
     variables, result = statements(formula, inputs, _NUMPY)
     if all(node.op != "input" for node in formula.walk()):
         result = f"np.full({inputs[0]}.shape, {result})"
-    return fill("formula.py.jinja", model=model, inputs=inputs, variables=variables, result=result)
+    return fill(
+        "formula.py.jinja",
+        model=model,
+        inputs=inputs,
+        variables=variables,
+        result=result,
+        needs_math=any(node.op == "erf" for node in formula.walk()),
+    )
 
 
 def _reserved(name: str) -> bool:
-    return keyword.iskeyword(name) or bool(re.fullmatch(r"np|columns|t\d+", name))
+    return keyword.iskeyword(name) or bool(re.fullmatch(r"np|math|columns|t\d+", name))

@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -30,6 +30,11 @@ def identifiers(
         chosen[place] = identifier
         taken.add(identifier)
     return [chosen[place] for place in range(len(names))]
+
+
+def port_names(features: Sequence[str], columns: Iterable[int]) -> dict[int, str]:
+    names = identifiers(features)
+    return {column: f"in_{names[column]}" for column in columns}
 
 
 def fill(template: str, **values: Any) -> str:

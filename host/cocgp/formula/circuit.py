@@ -74,7 +74,7 @@ def lower(searched: Expression, format: Format) -> Circuit:
 
     The core's own functions keep their operands and order, so a program that was searched in
     `format` gives the same words. Roots, real powers and abs go through exp and log of the base's
-    magnitude, and tanh through exp.
+    magnitude, and tanh and sigmoid through exp.
     """
     lowering = _Lowering(format)
     lowering.place_of(searched)
@@ -121,6 +121,16 @@ class _Lowering:
                 return self._real_power(args[0], self._number(1))
             case "tanh":
                 return self._tanh(self.place_of(args[0]))
+            case "tan":
+                x = self.place_of(args[0])
+                return self._apply(
+                    Opcode.DIV, self._apply(Opcode.SIN, x), self._apply(Opcode.COS, x)
+                )
+            case "sigmoid":
+                growth = self._apply(Opcode.EXP, self.place_of(args[0]))
+                return self._apply(
+                    Opcode.DIV, growth, self._apply(Opcode.ADD, growth, self._number(1))
+                )
         raise InputError(f"the fixed-point units have no {op}")
 
     def _sum(self, terms: Sequence[Expression]) -> int:

@@ -81,7 +81,7 @@ _USUAL = [  # the core's functions come first, in the order of their opcodes
     Operator("exp", 1, np.exp, _MONOTONIC, nats=1.5),
     Operator("log", 1, np.log, _MONOTONIC, nats=2.5),
     Operator("sqrt", 1, np.sqrt),
-    Operator("square", 1, np.square, spellings={"c": "pow({0}, 2.0)"}),
+    Operator("square", 1, np.square),
     Operator("abs", 1, np.abs, Shape.EVEN, spellings={"c": "fabs({0})"}),
     Operator("tanh", 1, np.tanh, _MONOTONIC, nats=4.0),
     Operator("pow", 2, _power, spellings={"python": "np.power({0}, {1})"}),

@@ -47,7 +47,8 @@ def test_out_takes_a_file_or_for_verilog_a_folder(model, tmp_path, capsys):
         ("--to python --format Q8.8", "for fixed point"),
         ("--to c --format 8", "not a number format"),
         ("--to verilog --max-error nan", "zero or more"),
-        ("--to verilog --max-error 0", "too coarse"),
+        ("--to verilog --format Q16.16 --max-error 0", "too coarse"),
+        ("--to verilog --max-error 0", "no circuit was found within 0"),
         ("--to fortran", "invalid choice"),
     ],
 )

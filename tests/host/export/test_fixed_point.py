@@ -8,9 +8,10 @@ import pytest
 from amaranth.sim import Simulator
 from operands import operands, random_words
 
+from cocgp.circuits import proof
+from cocgp.circuits.deployment import deploy
 from cocgp.errors import InputError
 from cocgp.export import component, export, render
-from cocgp.export.fixed_point import deploy
 from cocgp.formula.expression import call, column, number
 from cocgp.model import Scale
 from cocgp.operators import CORE_FUNCTIONS
@@ -22,6 +23,13 @@ A, B, C = map(column, range(3))
 FORMATS = [Format(16, 16), Format(8, 8), Format(16, 20), Format(12, 24), Format(4, 4)]
 ANY_ERROR = {"max_error": math.inf}
 LAW = call("add", call("div", call("mul", A, B), call("add", A, number(3))), call("cos", C))
+
+
+@pytest.fixture(autouse=True)
+def short_proofs(monkeypatch):
+    """These tests are of the bits, and make hundreds of exports."""
+    for name, value in {"MOST_SWEPT": 1 << 16, "SAMPLED": proof.BLOCK, "CLIMBS": 1}.items():
+        monkeypatch.setattr(proof, name, value)
 
 
 def circuit_values(model, format):
@@ -48,8 +56,8 @@ def test_c_is_as_near_to_predict_as_it_says(make_model, run_c):
     model = make_model(LAW, shift=1e9, unit=250.0)
     result, X = render(model, "c", format="Q16.16"), np.array(model.sample)
     error = np.abs(run_c(result.text, X) - model.predict(X)).max()
-    assert error == result.facts["worst_error"] < 250 * 1e-4
-    assert f"on 200 training rows: {error:.3g}" in result.text
+    assert error <= result.facts["worst_error"] < 250 * 2e-4
+    assert result.facts["proof"] == "sampled" and "that is no proof" in result.text
 
 
 def test_c_keeps_awkward_names_as_text(make_model, awkward_names, run_c):
@@ -108,7 +116,7 @@ def assert_component_is_bit_exact(model, format, rows):
         for clock in range(rows + circuit.latency):
             context.set(circuit.valid_in, clock < rows)
             for place, port in circuit.ports.items():
-                context.set(getattr(circuit, port), int(words[place, clock % rows]))
+                context.set(getattr(circuit, port), int(words[place][clock % rows]))
             if context.get(circuit.valid_out):
                 results.append(context.get(circuit.result))
             await context.tick()
@@ -138,7 +146,7 @@ def test_units_take_constant_operands(name, make_model):
 
 
 def test_a_circuit_holds_only_what_its_formula_needs(make_model):
-    result = render(make_model(call("sub", A, C)), "verilog")
+    result = render(make_model(call("sub", A, C)), "verilog", format="Q16.16")
     assert [entry["port"] for entry in result.facts["inputs"]] == ["in_a", "in_c"]
     assert "in_b" not in result.text and " * " not in result.text.partition("lint_off")[2]
     assert result.facts["latency"] == 2
@@ -159,7 +167,10 @@ def test_an_unfaithful_export_is_refused_with_remedies_that_work(to, expression,
     format, error = re.search(
         r"use --format (\S+),.* --max-error (\S+)", str(refusal.value)
     ).groups()
-    assert deploy(model, 0, format).worst_error < deploy(model, 0, "Q8.8", float(error)).worst_error
+    assert (
+        deploy(model, 0, format).proof.worst_error
+        < deploy(model, 0, "Q8.8", float(error)).proof.worst_error
+    )
 
 
 def test_a_column_that_overflows_outside_the_kept_rows_is_refused(make_model):
@@ -180,4 +191,4 @@ def test_the_searched_format_is_the_default_and_only_overflow_refuses_it(make_mo
 def test_a_constant_that_no_format_holds_is_met_with_a_simpler_formula(make_model):
     model = make_model(number(1), A, call("tanh", call("mul", number(1e12), A)))
     with pytest.raises(InputError, match=r"constant 1e\+12 is outside.*; take --index 1,"):
-        deploy(model, 2)
+        deploy(model, 2, "Q16.16")

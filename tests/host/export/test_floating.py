@@ -7,7 +7,7 @@ import sympy
 from cocgp.export import export
 from cocgp.export.text import identifiers
 from cocgp.formula.expression import Expression, call, column, number
-from cocgp.operators import DEFAULT_FUNCTIONS
+from cocgp.operators import OPERATORS
 
 A, B, C = map(column, range(3))
 EDGES = np.array([[x, y, 1.0] for x in (-1, 0, 2**-16) for y in (-1, 0, 2**-16)])
@@ -38,8 +38,8 @@ def weighted_sum(count):
 def test_code_agrees_with_predict_on_random_programs(
     seed, make_model, random_program, assert_code_predicts
 ):
-    # sqrt and pow often give NaN.
-    ops = [op for op in DEFAULT_FUNCTIONS if seed % 2 or op not in ("sqrt", "pow")]
+    often_nan = "sqrt", "pow", "asin"
+    ops = [op for op in OPERATORS if seed % 2 or op not in often_nan]
     model = make_model(random_program(seed, [*ops, "clip", "unless_zero", "sub", "div"]))
     assert_code_predicts(model, np.vstack([model.sample, EDGES]))
 

@@ -1,0 +1,30 @@
+"""What has been proved of a fixed-point export, in words, for its header and the terminal."""
+
+from decimal import ROUND_CEILING, Context
+from typing import Any
+
+_PROOFS = {
+    "exhaustive": "at most {error} from the formula, proved on all {tried:,} inputs in range",
+    "bound": "at most {error} from the formula, proved by a bound for all inputs in range",
+    "sampled": "up to {error} from the formula on {tried:,} sampled inputs; that is no proof",
+}
+
+
+def summary(facts: dict[str, Any]) -> list[str]:
+    error = _rounded_up(facts["worst_error"])
+    latency = f", latency {facts['latency']} clocks" if "latency" in facts else ""
+    lines = [
+        f"format {facts['format']}: area about {facts['area']:,} LUTs on an ECP5{latency}",
+        _PROOFS[facts["proof"]].format(error=error, tried=facts["rows_checked"]),
+    ]
+    if facts["max_error"] is not None:
+        hedge = ", going by that sample," * (facts["proof"] == "sampled")
+        off = _rounded_up(facts["table_error"])
+        lines.append(
+            f"at most {off} from any row of the table{hedge} against {facts['max_error']:g} specified"
+        )
+    return lines
+
+
+def _rounded_up(error: float) -> str:
+    return f"{float(Context(3, ROUND_CEILING).create_decimal(str(error))):.3g}"

@@ -10,10 +10,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from cocgp.circuits.netlist import Node, ordered, shifted
+from cocgp.circuits.netlist import Node, bits_for, ordered, shifted
 from cocgp.circuits.pipeline import Pipeline, clamped_sides
 
 LUT_ENTRIES = 16
+CODE_BYTES = {"constant": 0, "shift": 2, "rom": 8, "multiple": 14, "rows": 36, "rank": 30}
 
 
 def area(pipeline: Pipeline) -> int:
@@ -23,6 +24,21 @@ def area(pipeline: Pipeline) -> int:
 def luts(result: Node, given: Iterable[Node] = ()) -> float:
     """The logic behind `result`, without that behind the `given` nodes."""
     return sum(map(_luts, ordered(result, given)))
+
+
+def code_bytes(result: Node, given: Iterable[Node] = ()) -> int:
+    """Roughly, of the same logic as C for a Cortex-M0."""
+    count = 0
+    for node in ordered(result, given):
+        count += CODE_BYTES.get(node.op, 4)
+        if node.op == "rom" or (node.op == "rank" and len(node.numbers) > 1):
+            bits = bits_for(min(node.numbers), max(node.numbers))
+            count += len(node.numbers) * storage_bits(bits) // 8
+    return count
+
+
+def storage_bits(bits: int) -> int:
+    return next(size for size in (8, 16, 32, 64) if bits <= size)
 
 
 def _luts(node: Node) -> float:
@@ -36,6 +52,8 @@ def _luts(node: Node) -> float:
             if node.args[1].op == "constant":
                 return node.bits * (node.numbers[0] + node.args[1].low < 0)
             return node.bits - max(node.numbers[1] - 1, 0)
+        case "rows":
+            return luts(node.logic, node.args)
         case "choose":
             return node.bits
         case "field":
@@ -51,7 +69,7 @@ def _luts(node: Node) -> float:
                 1.1 * min(node.bits + (1 << k) - 1, a.bits, reach) for k in range(places.bits)
             )
         case "clamp":
-            return clamped_sides(node) * node.bits / 3 + bool(clamped_sides(node)) * node.bits
+            return node.bits * (0, 0.3, 1.0)[clamped_sides(node)]
     return 0
 
 

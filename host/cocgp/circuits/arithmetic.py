@@ -64,11 +64,10 @@ def product(a: Node, b: Node, places: int) -> Product:
     starts = range(0, bits, 2)
     leasts = [least + (start == bits - 1) for start in starts]  # a lone top bit has two values
     digits = net.plus(b, -common - sum(low << s for low, s in zip(leasts, starts, strict=True)))
-    terms, below, above = [], 0.0, 0.0
-    for start, low in zip(starts, leasts, strict=True):
-        digit = net.field(net.shift(digits, -start), 2)
-        terms.append((1, net.multiple(a, digit, low, places + start)))
-        below += 1 if low < 0 else truncation(a, places + start)
+    terms = [(1, net.rows(a, digits, least, places, bits // 2))]
+    if bits % 2:
+        terms.append((1, net.multiple(a, net.shift(digits, 1 - bits), leasts[-1], places + bits - 1)))
+    below, above = float(len(starts)), 0.0
     for sign, place in signed_digits(common):
         terms.append((sign, net.shift(a, places + place)))
         lost = truncation(a, places + place)

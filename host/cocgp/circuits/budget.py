@@ -10,9 +10,9 @@ import numpy as np
 from cocgp.arrays import Floats
 from cocgp.circuits.inputs import Span
 from cocgp.circuits.netlist import Unbuildable
-from cocgp.circuits.parts import Column, Curve, Operation, Part, Step, Sum, values, walk
+from cocgp.circuits.parts import ARGUMENT, Column, Curve, Operation, Part, Step, Sum, values, walk
 from cocgp.formula.evaluate import operate
-from cocgp.formula.expression import Expression, call, column
+from cocgp.formula.expression import Expression, call
 
 # What each kind of part claims of the error, in proportion to the area that precision costs it
 TABLE_CLAIM = 1.0
@@ -23,8 +23,6 @@ MOST_FOR_ARGUMENTS = 0.75  # of a part's error
 STEP_PRECISION = 2.0**-20  # of its argument's range
 LOOSEST_RANGE = 3  # times the range seen on the sample; past this, a clamp costs less than the bits
 SAMPLE_MARGIN = 0.05  # of a sampled range, at each end
-
-_ROOT = call("sqrt", column(0))
 
 
 class Budget:
@@ -111,7 +109,7 @@ class Budget:
             case Sum():
                 tables = all(isinstance(arg, Curve) for arg in part.args)
                 return SUM_CLAIM * (not tables or bool(part.constant))
-            case Curve() | Operation(op="sqrt"):
+            case Curve() | Operation(op="sqrt" | "log"):
                 return TABLE_CLAIM
             case Operation():
                 return PRODUCT_CLAIM if part.op == "mul" else SUM_CLAIM
@@ -129,8 +127,8 @@ class Budget:
             case Operation(op="mul"):
                 sizes = [self.size(arg) or 1 for arg in reversed(part.args)]
                 return [share / size for share, size in zip(shares, sizes, strict=True)]
-            case Curve() | Operation(op="sqrt"):
-                function = part.function if isinstance(part, Curve) else _ROOT
+            case Curve() | Operation(op="sqrt" | "log"):
+                function = part.function if isinstance(part, Curve) else call(part.op, ARGUMENT)
                 share = min(shares[0], MOST_FOR_ARGUMENTS * error)
                 return [share and self._leeway(function, part.args[0], share)]
         return [MOST_FOR_ARGUMENTS * error] * len(claims)

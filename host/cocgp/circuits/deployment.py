@@ -17,7 +17,7 @@ from cocgp.circuits.proof import Proof, glance, predict, prove
 from cocgp.circuits.request import Request, accept, refusal
 from cocgp.circuits.smallest import SAFETY, smallest
 from cocgp.circuits.synthesis import Circuit, synthesise_table
-from cocgp.errors import InputError
+from cocgp.errors import InputError, as_host_errors
 from cocgp.model import Model, Scale
 from cocgp_hdl.number import Format
 
@@ -125,7 +125,8 @@ def deploy(
     if format is None:
         format = model.format or AUTO
     if not isinstance(format, Format) and str(format).strip().lower() != AUTO:
-        format = Format.parse(str(format))
+        with as_host_errors():
+            format = Format.parse(str(format))
     request = Request(model, index, max_error)
     if not model.sample:
         raise InputError("the model keeps no training rows to check a fixed-point export on")

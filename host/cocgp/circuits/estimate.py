@@ -54,6 +54,9 @@ def _area(part: Part, budget: Budget) -> float:
             return min(
                 _rows(min(widths), needed), widths[0] * widths[1] * (2 - (len(set(part.args)) == 1))
             )
+        case Operation(op="log"):
+            fraction = _bits(1, error)
+            return 3 * widths[0] + bits + fraction**2 * 0.7
         case Operation(op="sqrt"):
             return (bits - GUARD_BITS) * (bits + 2)
     return widths[0] / 3 if isinstance(part, Step) else 2 * bits

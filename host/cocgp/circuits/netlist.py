@@ -13,6 +13,7 @@ wraps or saturates, as every node is as wide as its range needs.
 | `field` | a | bits, bias | the low bits of a, less the bias: 0 or half their span |
 | `window` | a, k | bits | the low bits of a / 2^k |
 | `multiple` | a, d | least, k | m · a · 2^k, rounded down, for m = least + d; see `multiple` |
+| `rows` | a, d | least, k, count | the sum of a `multiple` for each two bits of d; see `Node.logic` |
 | `rom` | i | entries | the entry at i, counted from the least i |
 | `rank` | a | thresholds | how many of them a reaches |
 | `choose` | c, a, b | | a if c is 1, and b if it is 0 |
@@ -21,6 +22,7 @@ wraps or saturates, as every node is as wide as its range needs.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -60,6 +62,15 @@ class Node:
         if self.op == "shift":
             return max(self.args[0].zeros + self.numbers[0], 0)
         return self.args[1].zeros if self.op == "join" else 0
+
+    @cached_property
+    def logic(self) -> "Node":
+        """A node of `rows` as gates and adders. It stays whole for C, where it is a short loop."""
+        (a, digits), (least, places, count) = self.args, self.numbers
+        total = constant(0)
+        for start in range(0, 2 * count, 2):
+            total = add(total, multiple(a, field(shift(digits, -start), 2), least, places + start))
+        return total
 
 
 def bits_for(low: int, high: int) -> int:
@@ -148,6 +159,13 @@ def multiple(a: Node, digit: Node, least: int, places: int) -> Node:
     return _node("multiple", (a, digit), (least, places), min(ends), max(ends))
 
 
+def rows(a: Node, digits: Node, least: int, places: int, count: int) -> Node:
+    logic = Node("rows", (a, digits), (least, places, count), 0, 0).logic
+    if count < 2:
+        return logic
+    return _node("rows", (a, digits), (least, places, count), logic.low, logic.high)
+
+
 def _multiple(a: Any, factor: Any, places: int) -> Any:
     return ((factor * a << max(places, 0)) - (factor < 0)) >> max(-places, 0)
 
@@ -234,6 +252,15 @@ def rebuilt(result: Node, substitutes: Mapping[Node, Node]) -> Node:
     return kept[result]
 
 
+def as_logic(result: Node) -> Node:
+    """The same circuit, with every node of `rows` written out."""
+    written: dict[Node, Node] = {}
+    for node in ordered(result):
+        copy = replace(node, args=tuple(written[arg] for arg in node.args))
+        written[node] = copy.logic if node.op == "rows" else copy
+    return rebuilt(written[result], {})
+
+
 def evaluate(result: Node, given: Mapping[Node, Any]) -> Any:
     """The result's words, from arrays of the words of the `given` nodes, which broadcast."""
     nodes, values = ordered(result, given), dict(given)
@@ -263,6 +290,9 @@ def _compute(node: Node, a: Any = None, b: Any = None, c: Any = None) -> Any:
             return a >> b & (1 << numbers[0]) - 1
         case "multiple":
             return _multiple(a, b + numbers[0], numbers[1])
+        case "rows":
+            least, places, count = numbers
+            return sum(_multiple(a, (b >> k & 3) + least, places + k) for k in range(0, 2 * count, 2))
         case "rom":
             return np.array(numbers)[a - node.args[0].low]
         case "rank" if len(numbers) == 1:

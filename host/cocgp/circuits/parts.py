@@ -16,6 +16,8 @@ from cocgp.formula.expression import Expression, call, column, number
 ARGUMENT = column(0)  # stands for the argument in the function of a `Curve` or a `Step`
 CORNERS = frozenset({"abs", "min", "max", "step"})
 POWERS = frozenset({"square", "sqrt"})
+LOGARITHMS = frozenset({"log"})
+LOG = call("log", ARGUMENT)
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Step(Part):
 
 @dataclass(frozen=True)
 class Operation(Part):
-    op: str  # mul, sqrt, abs, min or max
+    op: str  # mul, sqrt, log, abs, min or max
 
 
 def regrouped(formula: Expression, kept: Collection[str] = ()) -> Sum:
@@ -173,7 +175,8 @@ class _Regrouper:
         op = node.op
         if op == "pow" and splits[1][1] is None:
             op = {2.0: "square", 0.5: "sqrt"}.get(splits[1][0].value, op)
-        if len(cores) == 1 and op not in self._kept:
+        inside_a_curve = op == "log" and _peeled(splits[0][0])[2] != ARGUMENT
+        if len(cores) == 1 and (op not in self._kept or inside_a_curve):
             return function, cores.pop()
         match op:
             case "add" | "sub":

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cocgp.circuits.netlist import Node, ordered
+from cocgp.circuits.netlist import Node, as_logic, ordered
 
 # In nanoseconds, with typical wiring, from nextpnr's reports.
 LOGIC_TIME = 7.6  # of a 10 ns clock; the rest is for the registers and for unlucky placement
@@ -21,15 +21,15 @@ class Pipeline:
 
     @classmethod
     def of(cls, result: Node) -> "Pipeline":
-        nodes = ordered(result)
+        nodes = ordered(as_logic(result))
         ready: dict[Node, tuple[int, float]] = {}
         for node in nodes:
             stage, start = max((ready[arg] for arg in node.args), default=(0, 0.0))
-            if start and start + _delay(node) > LOGIC_TIME:
+            merges = any(ready[source][0] == stage and _must_end_stage(source, node) for source in _sources(node))
+            if start and (merges or start + _delay(node) > LOGIC_TIME):
                 stage, start = stage + 1, 0
             ready[node] = stage, start + _delay(node)
-        stages = {node: stage for node, (stage, _) in ready.items()}
-        return cls(nodes, _postponed(nodes, stages))
+        return cls(nodes, {node: stage for node, (stage, _) in ready.items()})
 
     @property
     def result(self) -> Node:
@@ -49,8 +49,17 @@ class Pipeline:
         return last
 
 
-def _postponed(nodes: list[Node], stages: dict[Node, int]) -> dict[Node, int]:
-    return stages
+def _sources(node: Node) -> list[Node]:
+    """The logic that a node reads, through any wiring."""
+    return [each for arg in node.args for each in (_sources(arg) if arg.op in WIRING else [arg])]
+
+
+def _must_end_stage(source: Node, reader: Node) -> bool:
+    """A register's own reset does a clamp's work. And Yosys would copy a table into each bit of
+    the multiplier that reads it, to save a little time."""
+    if reader.op in WIRING or not _delay(source):
+        return False
+    return source.op == "clamp" or (source.op, reader.op) == ("rom", "multiple")
 
 
 def clamped_sides(node: Node) -> int:

@@ -14,13 +14,14 @@ from cocgp.circuits import words
 from cocgp.circuits.area import area
 from cocgp.circuits.budget import Budget
 from cocgp.circuits.inputs import Port
-from cocgp.circuits.netlist import Unbuildable
-from cocgp.circuits.parts import Column, Curve, Operation, Part, Step, Sum, values
+from cocgp.circuits.netlist import Node, Unbuildable
+from cocgp.circuits.parts import LOG, Column, Curve, Operation, Part, Step, Sum, values
 from cocgp.circuits.pipeline import Pipeline
 from cocgp.circuits.segments import Band
 from cocgp.circuits.slopes import overshoot
 from cocgp.circuits.tables import tabulate
 from cocgp.circuits.words import Word
+from cocgp.formula.expression import Expression
 
 FAR_FROM_ZERO = 64  # spans; such a value's port counts from near its least, and not from zero
 MOST_LISTED = 1 << 17  # words whose limits are worked out once, for all of a table's trials
@@ -33,7 +34,7 @@ MOST_THRESHOLDS = 64
 class Circuit:
     """A netlist, and what the words at its ports stand for."""
 
-    pipeline: Pipeline
+    result: Node
     inputs: Mapping[int, Port]  # by column
     output: Port
     bound: float  # on the error from the formula; infinite if none is proved
@@ -46,7 +47,11 @@ class Circuit:
         shift = result.offset + result.step * result.node.low if _is_far(low, high) else 0.0
         node = net.rebuilt(net.plus(result.node, round((offset - shift) / result.step)), {})
         ports = {column: _port(word) for column, word in sorted(inputs.items())}
-        return cls(Pipeline.of(node), ports, _port(Word(node, result.step, shift)), bound)
+        return cls(node, ports, _port(Word(node, result.step, shift)), bound)
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        return Pipeline.of(self.result)
 
     @cached_property
     def area(self) -> int:
@@ -54,9 +59,9 @@ class Circuit:
 
     def run(self, inputs: Mapping[int, Any]) -> Indices:
         """The result's words, for arrays of each column's words, which broadcast."""
-        given = {n: inputs[n.numbers[0]] for n in self.pipeline.nodes if n.op == "input"}
+        given = {n: inputs[n.numbers[0]] for n in net.ordered(self.result) if n.op == "input"}
         shape = np.broadcast_shapes(*map(np.shape, inputs.values()))
-        return np.broadcast_to(net.evaluate(self.pipeline.result, given), shape)
+        return np.broadcast_to(net.evaluate(self.result, given), shape)
 
 
 def _port(word: Word) -> Port:
@@ -113,6 +118,8 @@ class _Builder:
                 first, second = sorted(part.args, key=_takes_any_unit)
                 a = self.word(first, None)
                 return words.product(a, self.word(second, unit and unit / a.step), error)
+            case Operation(op="log"):
+                return self._logarithm(self.word(part.args[0], None), unit, error)
             case Operation(op="sqrt"):
                 return words.square_root(self.word(part.args[0], None), error, unit or 1.0)
         assert isinstance(part, Operation)
@@ -153,13 +160,42 @@ class _Builder:
         argument = self.word(
             source, (high - low) * 1.02 or None if _takes_any_unit(source) else None
         )
+        return self._table(part.function, argument, (low, high), unit, error)
+
+    def _logarithm(self, argument: Word, unit: float | None, error: float) -> Word:
+        """The place of the leading one, plus a table of the bits that follow it."""
+        argument = words.rounded(argument, argument.error / 8)
+        least = argument.ends[0] - argument.error
+        if not least > 0:
+            raise Unbuildable("the argument of a logarithm in it reaches zero")
+        inherited, node = math.log1p(argument.error / least), argument.node
+        places = range(node.low.bit_length() - 1, node.bits)
+        kept = min(places[-1], math.ceil(math.log2(4 / error)))
+        exponent = net.rank(node, [1 << place for place in places[1:]])
+        mantissa = net.window(net.shift(node, kept - places[0]), exponent, kept)
+        lost = 2.0 ** -(kept + 1) * (kept < places[-1])
+        spare = (error - inherited) * (1 if unit is None else 0.8)
+        fraction = self._table(LOG, Word(mantissa, 2.0**-kept, 1 + lost, lost), (1, 2), unit or math.log(2), spare)
+        if unit is None:
+            whole = Word(exponent, math.log(2), math.log(argument.step * 2 ** places[0]))
+        else:
+            step = words.step_within(unit, 0.38 * (error - inherited))
+            entries = [round(math.log(argument.step * 2**place) / step) for place in places]
+            whole = Word(net.rom(exponent, entries), step, 0.0, step / 2)
+        total = words.weighted_sum([(1, fraction), (1, whole)], 0, error - inherited, fraction.step, False)
+        return total._replace(error=total.error + inherited)
+
+    def _table(
+        self, function: Expression, argument: Word, ends: tuple[float, float], unit: float, error: float
+    ) -> Word:
+        low, high = ends
         kept_back = OVERSHOOT_SHARE * error * self.bounded
 
         def at(words: Indices, side: int) -> Floats:
             points = argument.offset + argument.step * words + side * argument.error
-            found = values(part.function, [points]) + np.zeros(len(points))
+            found = values(function, [points]) + np.zeros(len(points))
             if (outside := ~np.isfinite(found)).any():
-                found[outside] = values(part.function, [points[outside].clip(low, high)])
+                found[outside] = values(function, [points[outside].clip(low, high)])
             return np.where(np.isfinite(found), found, np.nan)
 
         def limits(first: Indices, last: Indices) -> tuple[Floats, Floats]:
@@ -181,7 +217,7 @@ class _Builder:
             width = argument.step * (0 if listed else table.longest_cell - 1) + 2 * argument.error
             first, last = argument.ends
             reach = first - argument.error, last + argument.error
-            self.bounded = not width or overshoot(part.function, *reach, width) <= kept_back
+            self.bounded = not width or overshoot(function, *reach, width) <= kept_back
         return Word(table.node, table.step, 0.0, error - table.slack)
 
     def _step(self, part: Step) -> Word:

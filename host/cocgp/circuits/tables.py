@@ -14,7 +14,7 @@ import numpy as np
 
 from cocgp.arrays import Floats, Indices
 from cocgp.circuits import netlist as net
-from cocgp.circuits.area import LUT_ENTRIES, luts
+from cocgp.circuits.area import LUT_ENTRIES, code_bytes, luts
 from cocgp.circuits.arithmetic import product
 from cocgp.circuits.netlist import Node, Unbuildable
 from cocgp.circuits.segments import MOST_SEGMENTS, Band, Segments, segmentations
@@ -26,6 +26,7 @@ MOST_CELLS = 1 << 24  # that a design is checked on, which takes seconds
 UNREAD_BITS = -2, 0, 1, 2, 3
 TRIAL_CELLS = 4096  # that a design is tried on, before it is checked on all
 TUNED = 4  # segmentations whose words are narrowed, of those that look smallest
+BYTE_PRICE = 0.35  # in LUTs, of a byte of C, since one netlist serves both
 SLACK_RISE = 0.1
 
 
@@ -60,7 +61,7 @@ def tabulate(argument: Node, band: Band, unit: float) -> Table:
     workable = filter(None, (list(trials.drafts()) for trials in options[: 3 * TUNED]))
     drafts = [draft for found in islice(workable, TUNED) for draft in found]
     # Each bit of the result costs whatever reads it about a LUT.
-    drafts.sort(key=lambda draft: luts(draft.node, [word]) + draft.node.bits)
+    drafts.sort(key=lambda draft: luts(draft.node, [word]) + draft.node.bits + BYTE_PRICE * code_bytes(draft.node))
     needed = 0.0  # of slack in a trial, in steps, for the cells that it doesn't see
     for draft in drafts:
         if draft.slack >= needed * draft.step:
@@ -110,7 +111,9 @@ class _Trials:
         rows = stored[1:] if len(segments.starts) > 2 else 0.7 * bits[1:]
         area = stored.sum() * max(len(segments.starts) / LUT_ENTRIES, 1) + bits[:-1].sum()
         area += (rows * (bits[1:] - rows / 2 + 2)).sum()
-        return area + luts(net.add(*self._decoder(self._kept(step, 0))), [self._word])
+        decoder = net.add(*self._decoder(self._kept(step, 0)))
+        size = len(segments.starts) * np.ceil(bits / 8).sum() + 50 * degree + code_bytes(decoder)
+        return area + luts(decoder, [self._word]) + BYTE_PRICE * size
 
     def drafts(self) -> Iterator[_Draft]:
         """From the coarsest steps that work, with ever fewer bits of slope and of offset."""

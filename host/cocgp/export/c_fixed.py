@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from cocgp.circuits.deployment import Deployment
+from cocgp.circuits.netlist import ordered
 from cocgp.circuits.synthesis import Circuit
 from cocgp.export import Export
 from cocgp.export.netlist_c import Table, statements, storage_type
@@ -29,7 +30,7 @@ def render(deployment: Deployment) -> Export:
         port.bits + (not port.signed) for port in (*circuit.inputs.values(), circuit.output)
     )
     if isinstance(circuit, Circuit):
-        tables, lines, result = statements(circuit.pipeline.nodes)
+        tables, lines, result = statements(ordered(circuit.result))
         core = {"tables": tables, "lines": lines, "result": result, "used": ()}
         widest = max(widest, 32)  # so that a reading out of range arrives whole, to be clamped
     else:

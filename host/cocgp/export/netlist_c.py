@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from cocgp.circuits.area import storage_bits
 from cocgp.circuits.netlist import Node, bits_for
 
 
@@ -16,7 +17,7 @@ class Table(NamedTuple):
 
 
 def storage_type(low: int, high: int) -> str:
-    bits = next(size for size in (8, 16, 32, 64) if bits_for(low, high) <= size)
+    bits = storage_bits(bits_for(low, high))
     return f"{'u' * (low >= 0 and bits < 64)}int{bits}_t"
 
 
@@ -31,39 +32,65 @@ def statements(nodes: Sequence[Node]) -> tuple[list[Table], list[str], str]:
     names |= {node: f"x[{node.numbers[0]}]" for node in nodes if node.op == "input"}
     tables, lines = [], []
     for node in nodes:
-        if node.op in ("constant", "input"):
-            continue
-        name, type, entries = names[node], integer_type(node), node.numbers or (0,)
-        table = Table(f"{name}_table", entries, storage_type(min(entries), max(entries)))
-        operands = [names[arg] for arg in node.args]
-        if node.op == "rank" and len(node.numbers) > 1:
-            count = len(node.numbers)
-            passed = f"({integer_type(node.args[0])}){table.at(f'{name} + step - 1')}"
+        name, type, operands = names[node], integer_type(node), [names[arg] for arg in node.args]
+        if node.op == "rom" or (node.op == "rank" and len(node.numbers) > 1):
+            entries = node.numbers
+            table = Table(f"{name}_table", entries, storage_type(min(entries), max(entries)))
             tables.append(table)
-            lines += [
-                f"{type} {name} = 0;",
-                f"for (int step = {1 << count.bit_length() - 1}; step; step >>= 1)",
-                f"    if ({name} + step <= {count} && {operands[0]} >= {passed})",
-                f"        {name} += step;",
-            ]
-            continue
-        if node.op == "rom":
-            tables.append(table)
-            value = f"({type}){table.at(_less(operands[0], node.args[0].low))}"
-        else:
-            growth = 2 + max(node.numbers[1], 0) if node.op == "multiple" else 0
-            wide = max(integer_type(node, *node.args), integer_type(node.args[0], more=growth))
-            if node.op == "window" and node.args[1].high > 31:
-                wide = "int64_t"
+            lines += (_look_up if node.op == "rom" else _search)(node, name, table, *operands)
+        elif node.op == "rows":
+            lines += _rows(node, name, *operands)
+        elif node.op == "clamp":  # an input may hold any word of its type
+            lines.append(f"const {type} {name} = ({type})({_value(node, *operands)});")
+        elif node.args:
+            wide = _working_type(node)
             # A bare literal may be a 16-bit int.
-            if node.op != "clamp" and (
-                node.args[0].op == "constant" or wide != integer_type(node.args[0])
-            ):
+            if node.args[0].op == "constant" or wide != integer_type(node.args[0]):
                 operands[0] = f"({wide}){operands[0]}"
             value = _value(node, *operands)
-            value = value if wide == type and node.op != "clamp" else f"({type})({value})"
-        lines.append(f"const {type} {name} = {value};")
+            lines.append(f"const {type} {name} = {value if wide == type else f'({type})({value})'};")
     return tables, lines, names[nodes[-1]]
+
+
+def _working_type(node: Node) -> str:
+    if node.op == "window" and node.args[1].high > 31:
+        return "int64_t"
+    growth = 2 + max(node.numbers[1], 0) if node.op == "multiple" else 0
+    return max(integer_type(node, *node.args), integer_type(node.args[0], more=growth))
+
+
+def _look_up(node: Node, name: str, table: Table, index: str) -> list[str]:
+    type = integer_type(node)
+    return [f"const {type} {name} = ({type}){table.at(_less(index, node.args[0].low))};"]
+
+
+def _search(node: Node, name: str, table: Table, a: str) -> list[str]:
+    count = len(node.numbers)
+    threshold = f"({integer_type(node.args[0])}){table.at(f'{name} + step - 1')}"
+    return [
+        f"int32_t {name} = 0;",
+        f"for (int step = {1 << count.bit_length() - 1}; step; step >>= 1)",
+        f"    if ({name} + step <= {count} && {a} >= {threshold})",
+        f"        {name} += step;",
+    ]
+
+
+def _rows(node: Node, name: str, a: str, digits: str) -> list[str]:
+    """The first operand is scaled up so that every row shifts right."""
+    least, places, count = node.numbers
+    raised = max(places + 2 * count - 2, 0)
+    wide = max(integer_type(node), integer_type(node.args[0], more=raised + 2))
+    wide = "int64_t" if raised - places > 31 else wide
+    scaled = f"({wide}){a}" + f" * {1 << raised}" * bool(raised)
+    first, type = raised - places, integer_type(node)
+    start = f"{integer_type(node.args[1])} digits = {digits}, drop = {first}"
+    return [
+        f"{type} {name} = 0;",
+        f"for ({start}; drop > {first - 2 * count}; digits >>= 2, drop -= 2) {{",
+        f"    const int digit = (int)(digits & 3) - {-least};",
+        f"    {name} += ({type})(({scaled} * digit - (digit < 0)) >> drop);",
+        "}",
+    ]
 
 
 def _value(node: Node, a: str, b: str = "", c: str = "") -> str:

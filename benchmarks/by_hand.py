@@ -25,7 +25,9 @@ class LineTable(NamedTuple):
             f"      {place}: begin base <= {pair[0]}; slope <= {pair[1]}; end"
             for place, pair in enumerate(zip(self.bases, self.slopes, strict=True))
         )
-        return f"""module formula(input clk, input [{index + low - 1}:0] x, output reg signed [{base}:0] result);
+        return f"""module formula(
+  input clk, input [{index + low - 1}:0] x, output reg signed [{base}:0] result
+);
   reg signed [{base - 1}:0] base, late_base;
   reg signed [{slope - 1}:0] slope;
   reg signed [{low}:0] offset;

@@ -29,7 +29,7 @@ def test_the_sensors_c_gives_its_temperatures_and_its_verilog_passes(run_example
     readings = np.array(re.findall(r"^adc (\d+) is (\S+) C$", printed, re.M), float)
     logs = np.log(1e4 * readings[:, 0] / (4095 - readings[:, 0]))
     celsius = 1 / (1.129148e-3 + 2.34125e-4 * logs + 8.76741e-8 * logs**3) - 273.15
-    assert len(readings) == 3 and np.abs(readings[:, 1] - celsius).max() < 0.2
+    assert len(readings) == 3 and np.abs(readings[:, 1] - celsius).max() < 0.25
     assert re.search(r"^PASS", printed, re.M)
 
 

@@ -4,16 +4,17 @@
 set -euo pipefail
 here=$(dirname "$0")
 
-# A budget in generations gives the same formula on every run. The size limit keeps it cheap.
-cocgp fit "$here/thermistor.csv" --max-size 20 --generations 100000 --out sensor.json --force
+# Every row must be within 0.25 °C. The model keeps that, and each export meets it or is refused.
+# A budget in generations gives the same formula on every run.
+cocgp fit "$here/thermistor.csv" --max-error 0.25 --generations 100000 --out sensor.json --force
 
-# Fixed-point C for a microcontroller, refused if it strays from the formula by 0.01 °C.
-cocgp export sensor.json --to c --format Q16.16 --max-error 0.01 --out formula.c
+# Integer C for a microcontroller, proved on every reading.
+cocgp export sensor.json --to c --format auto --out formula.c
 cc -std=c99 -O2 -o celsius "$here/main.c" formula.c -lm
 ./celsius 500 2048 3500
 
-# The same arithmetic as a pipeline, with a bench that prints PASS or FAIL.
-cocgp export sensor.json --to verilog --max-error 0.01 --out rtl
+# The same bits from a pipeline, with a bench that prints PASS or FAIL.
+cocgp export sensor.json --to verilog --out rtl
 python -m cocgp_sim --binary -MAKEFLAGS "OPT_FAST=-O0 OPT_GLOBAL=-O0" -j 2 \
     --top formula_tb rtl/formula.v rtl/formula_tb.v > verilator.log
 obj_dir/Vformula_tb

@@ -1,6 +1,5 @@
 """What an export needs to know of the table, which a model doesn't keep."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,22 +26,20 @@ class Envelope:
 class Specification:
     whole: tuple[bool, ...]  # for each feature, whether it holds only whole numbers
     max_error: float | None = None  # that an export may make on any row; None if none was given
-    worst_errors: tuple[float, ...] = ()  # of each formula of the front, if there is a max_error
     envelope: Envelope | None = None
 
     @classmethod
     def measure(
-        cls, X: Floats, y: Floats, front: Sequence[Expression], chosen: int, max_error: float | None
+        cls, X: Floats, y: Floats, chosen: Expression, max_error: float | None
     ) -> "Specification":
         whole = tuple(is_whole(values[:GLANCE]) and is_whole(values) for values in X.T)
         if max_error is None:
             return cls(whole)
-        worst = tuple(float(np.abs(y - evaluate(formula, X)).max()) for formula in front)
-        columns = {int(node.value) for node in front[chosen].walk() if node.op == "input"}
+        columns = {int(node.value) for node in chosen.walk() if node.op == "input"}
         envelope = None
         if len(columns) == 1 and whole[column := columns.pop()]:
-            envelope = _envelope(X[:, column], y - evaluate(front[chosen], X))
-        return cls(whole, float(max_error), worst, envelope)
+            envelope = _envelope(X[:, column], y - evaluate(chosen, X))
+        return cls(whole, float(max_error), envelope)
 
 
 def is_whole(values: Floats) -> bool:

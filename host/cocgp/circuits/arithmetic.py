@@ -66,7 +66,9 @@ def product(a: Node, b: Node, places: int) -> Product:
     digits = net.plus(b, -common - sum(low << s for low, s in zip(leasts, starts, strict=True)))
     terms = [(1, net.rows(a, digits, least, places, bits // 2))]
     if bits % 2:
-        terms.append((1, net.multiple(a, net.shift(digits, 1 - bits), leasts[-1], places + bits - 1)))
+        terms.append(
+            (1, net.multiple(a, net.shift(digits, 1 - bits), leasts[-1], places + bits - 1))
+        )
     below, above = float(len(starts)), 0.0
     for sign, place in signed_digits(common):
         terms.append((sign, net.shift(a, places + place)))

@@ -130,7 +130,8 @@ def deploy(
     request = Request(model, index, max_error)
     if not model.sample:
         raise InputError("the model keeps no training rows to check a fixed-point export on")
-    return _named(request, format) if isinstance(format, Format) else _automatic(request)
+    with np.errstate(all="ignore"):
+        return _named(request, format) if isinstance(format, Format) else _automatic(request)
 
 
 def _automatic(request: Request) -> Deployment:

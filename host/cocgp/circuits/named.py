@@ -9,13 +9,27 @@ import numpy as np
 
 from cocgp.arrays import Indices
 from cocgp.circuits.inputs import Port
+from cocgp.circuits.netlist import trailing_zeros
+from cocgp.circuits.program import Constant, Operation, Program, lower
 from cocgp.errors import InputError
-from cocgp.formula.circuit import Circuit as Program
-from cocgp.formula.circuit import lower
 from cocgp.model import Model, Scale
 from cocgp_hdl.number import Format
+from cocgp_hdl.opcodes import Opcode
 
 MAX_NODES = 1000
+MULTIPLIER_LUTS, BLOCK_RAM_LUTS = 500, 400  # each one's share of an LFE5U-85F
+LIMB_BITS = 17
+# Each unit's flip-flops in words, from Yosys, with two more for the operands that wait for it
+_REGISTERED_WORDS = {
+    Opcode.ADD: 4,
+    Opcode.SUB: 4,
+    Opcode.MUL: 4,
+    Opcode.DIV: 31,
+    Opcode.SIN: 17,
+    Opcode.COS: 17,
+    Opcode.EXP: 22,
+    Opcode.LOG: 23,
+}
 
 
 @dataclass(frozen=True)
@@ -47,7 +61,27 @@ class NamedCircuit:
 
     @property
     def area(self) -> int:
-        return 0
+        """As `area.py` counts it. Hard multipliers are most of it, and registers the rest."""
+        format, nodes = self.program.format, self.program.nodes
+
+        def limbs(place: int) -> int:
+            """The 18-bit pieces of a factor. A power of two needs no multiplier."""
+            node = nodes[place]
+            if not isinstance(node, Constant):
+                return -(-(format.width - 1) // LIMB_BITS)
+            odd = abs(node.word) >> trailing_zeros(node.word)
+            return 0 if odd <= 1 else -(-abs(node.word).bit_length() // LIMB_BITS)
+
+        area = 0
+        for node in nodes:
+            if not isinstance(node, Operation):
+                continue
+            area += format.width * _REGISTERED_WORDS[node.opcode]
+            if node.opcode == Opcode.MUL:
+                area += limbs(node.a) * limbs(node.b) * (MULTIPLIER_LUTS + 2 * format.width)
+            elif node.opcode not in (Opcode.ADD, Opcode.SUB):
+                area += (2 * max(limbs(node.a), 1) + 1) * MULTIPLIER_LUTS + BLOCK_RAM_LUTS
+        return area
 
     def run(self, inputs: Mapping[int, Any]) -> Indices:
         return self._run(inputs)[0]

@@ -13,7 +13,7 @@ wraps or saturates, as every node is as wide as its range needs.
 | `field` | a | bits, bias | the low bits of a, less the bias: 0 or half their span |
 | `window` | a, k | bits | the low bits of a / 2^k |
 | `multiple` | a, d | least, k | m · a · 2^k, rounded down, for m = least + d; see `multiple` |
-| `rows` | a, d | least, k, count | the sum of a `multiple` for each two bits of d; see `Node.logic` |
+| `rows` | a, d | least, k, count | the sum of a `multiple` for each two bits of d |
 | `rom` | i | entries | the entry at i, counted from the least i |
 | `rank` | a | thresholds | how many of them a reaches |
 | `choose` | c, a, b | | a if c is 1, and b if it is 0 |
@@ -219,12 +219,10 @@ def _absorbed(a: Node, value: int) -> Node | None:
         if inner := _absorbed(a.args[0], shifted(value, -places)):
             return add(shift(inner, places), constant(value % (1 << max(places, 0))))
     if a.op in ("add", "sub", "join"):
-        first, second = a.args
-        combine = sub if a.op == "sub" else add
-        if inner := _absorbed(second, -value if a.op == "sub" else value):
-            return narrowed(combine(first, inner), **moved)
-        if inner := _absorbed(first, value):
-            return narrowed(combine(inner, second), **moved)
+        for side in sorted((1, 0), key=lambda side: a.args[side].op not in ("constant", "rom")):
+            if inner := _absorbed(a.args[side], -value if side and a.op == "sub" else value):
+                operands = (a.args[0], inner) if side else (inner, a.args[1])
+                return narrowed((sub if a.op == "sub" else add)(*operands), **moved)
     return None
 
 
@@ -292,7 +290,9 @@ def _compute(node: Node, a: Any = None, b: Any = None, c: Any = None) -> Any:
             return _multiple(a, b + numbers[0], numbers[1])
         case "rows":
             least, places, count = numbers
-            return sum(_multiple(a, (b >> k & 3) + least, places + k) for k in range(0, 2 * count, 2))
+            return sum(
+                _multiple(a, (b >> k & 3) + least, places + k) for k in range(0, 2 * count, 2)
+            )
         case "rom":
             return np.array(numbers)[a - node.args[0].low]
         case "rank" if len(numbers) == 1:

@@ -25,7 +25,10 @@ class Pipeline:
         ready: dict[Node, tuple[int, float]] = {}
         for node in nodes:
             stage, start = max((ready[arg] for arg in node.args), default=(0, 0.0))
-            merges = any(ready[source][0] == stage and _must_end_stage(source, node) for source in _sources(node))
+            merges = any(
+                ready[source][0] == stage and _must_end_stage(source, node)
+                for source in _sources(node)
+            )
             if start and (merges or start + _delay(node) > LOGIC_TIME):
                 stage, start = stage + 1, 0
             ready[node] = stage, start + _delay(node)

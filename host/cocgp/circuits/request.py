@@ -65,9 +65,8 @@ class Request:
 
     @property
     def fit_error(self) -> float:
-        """The formula's own worst error on the table, if there is a specification."""
-        known = self.model.specification
-        return known.worst_errors[self.index] if known and known.worst_errors else math.nan
+        """The formula's own worst error on the table. A model with a specification has it."""
+        return self.model.front[self.index].worst_error or 0.0
 
     @cached_property
     def envelope(self) -> tuple[Floats, Floats, Floats] | None:
@@ -83,10 +82,14 @@ class Request:
 
     def missed(self) -> InputError | None:
         """The refusal, if the formula itself misses the specification."""
-        known, allowed = self.model.specification, self.specified
-        if known is None or allowed is None or self.fit_error <= allowed:
+        allowed = self.specified
+        if allowed is None or self.fit_error <= allowed:
             return None
-        meeting = [place for place, worst in enumerate(known.worst_errors) if worst <= allowed]
+        meeting = [
+            place
+            for place, each in enumerate(self.model.front)
+            if (each.worst_error or 0) <= allowed
+        ]
         return refusal(
             f"the formula is off by up to {self.fit_error:.3g} on the table, past the "
             f"{allowed:.3g} specified",

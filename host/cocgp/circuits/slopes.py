@@ -41,7 +41,7 @@ def overshoot(function: Expression, low: float, high: float, width: float) -> fl
     edges = np.linspace(low, high, PIECES + 1)
     with np.errstate(all="ignore"):
         _, (least, most) = _enclose(function, (edges[:-1], np.minimum(edges[1:] + width, high)))
-        return float(np.nan_to_num(np.minimum(-least, most), nan=np.inf).max(initial=0)) * width
+        return float(np.fmin(np.minimum(-least, most), np.inf).max(initial=0)) * width
 
 
 def _enclose(node: Expression, u: Interval, sloped: bool = True) -> tuple[Interval, Interval]:

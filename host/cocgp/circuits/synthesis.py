@@ -175,18 +175,27 @@ class _Builder:
         mantissa = net.window(net.shift(node, kept - places[0]), exponent, kept)
         lost = 2.0 ** -(kept + 1) * (kept < places[-1])
         spare = (error - inherited) * (1 if unit is None else 0.8)
-        fraction = self._table(LOG, Word(mantissa, 2.0**-kept, 1 + lost, lost), (1, 2), unit or math.log(2), spare)
+        fraction = self._table(
+            LOG, Word(mantissa, 2.0**-kept, 1 + lost, lost), (1, 2), unit or math.log(2), spare
+        )
         if unit is None:
             whole = Word(exponent, math.log(2), math.log(argument.step * 2 ** places[0]))
         else:
             step = words.step_within(unit, 0.38 * (error - inherited))
             entries = [round(math.log(argument.step * 2**place) / step) for place in places]
             whole = Word(net.rom(exponent, entries), step, 0.0, step / 2)
-        total = words.weighted_sum([(1, fraction), (1, whole)], 0, error - inherited, fraction.step, False)
+        total = words.weighted_sum(
+            [(1, fraction), (1, whole)], 0, error - inherited, fraction.step, False
+        )
         return total._replace(error=total.error + inherited)
 
     def _table(
-        self, function: Expression, argument: Word, ends: tuple[float, float], unit: float, error: float
+        self,
+        function: Expression,
+        argument: Word,
+        ends: tuple[float, float],
+        unit: float,
+        error: float,
     ) -> Word:
         low, high = ends
         kept_back = OVERSHOOT_SHARE * error * self.bounded

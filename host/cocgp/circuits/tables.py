@@ -61,14 +61,18 @@ def tabulate(argument: Node, band: Band, unit: float) -> Table:
     workable = filter(None, (list(trials.drafts()) for trials in options[: 3 * TUNED]))
     drafts = [draft for found in islice(workable, TUNED) for draft in found]
     # Each bit of the result costs whatever reads it about a LUT.
-    drafts.sort(key=lambda draft: luts(draft.node, [word]) + draft.node.bits + BYTE_PRICE * code_bytes(draft.node))
+    drafts.sort(
+        key=lambda draft: (
+            luts(draft.node, [word]) + draft.node.bits + BYTE_PRICE * code_bytes(draft.node)
+        )
+    )
     needed = 0.0  # of slack in a trial, in steps, for the cells that it doesn't see
     for draft in drafts:
         if draft.slack >= needed * draft.step:
             if table := _checked(draft, word):
                 return table._replace(node=net.rebuilt(table.node, {word: argument}))
             needed = draft.slack / draft.step + SLACK_RISE
-    raise Unbuildable("a part of it is too steep for a table, or the error allowed is too small")
+    raise Unbuildable("a part of it has a pole, or is too steep for a table with so small an error")
 
 
 def _checked(draft: _Draft, word: Node) -> Table | None:
@@ -95,7 +99,7 @@ class _Trials:
         self._cells, self._decoder = cache(self._cells_of), cache(self._decoder_of)
         narrowest = room.min() if np.isfinite(room.min()) else 1.0
         if not narrowest > 0:
-            raise Unbuildable("a part of it is too steep for the rounding of its argument")
+            raise Unbuildable("a part of it jumps, or has a pole, within its inputs' ranges")
         self._coarsest = unit * 2.0 ** math.floor(math.log2(2 * narrowest / unit))
         self._exact = (self._fitter(degree) @ middles[:, :, None])[:, :, 0]
         orders = np.arange(degree + 1)

@@ -9,10 +9,9 @@ from amaranth.lib.wiring import In, Out
 from cocgp.circuits.deployment import Deployment
 from cocgp.circuits.netlist import Node
 from cocgp.circuits.pipeline import Pipeline
+from cocgp.circuits.program import Constant, Input, Program
 from cocgp.circuits.synthesis import Circuit
 from cocgp.export.text import port_names
-from cocgp.formula.circuit import Circuit as Program
-from cocgp.formula.circuit import Constant, Input
 from cocgp_hdl.units.alu import compute
 from cocgp_hdl.units.pipeline import Step, build
 

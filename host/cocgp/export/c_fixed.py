@@ -13,7 +13,7 @@ from cocgp_hdl.opcodes import Opcode
 from cocgp_hdl.tables import Curve, Tables
 
 if TYPE_CHECKING:
-    from cocgp.formula.circuit import Circuit as Program
+    from cocgp.circuits.program import Program
 
 _CURVES = {
     Opcode.DIV: Curve.RECIPROCAL,
@@ -47,7 +47,7 @@ def render(deployment: Deployment) -> Export:
 
 
 def _from_units(program: "Program") -> dict[str, Any]:
-    from cocgp.formula.circuit import Constant, Input
+    from cocgp.circuits.program import Constant, Input
 
     lines, opcodes, curves = [], set(), Tables(program.format)
     for place, node in enumerate(program.nodes):

@@ -48,7 +48,9 @@ def statements(nodes: Sequence[Node]) -> tuple[list[Table], list[str], str]:
             if node.args[0].op == "constant" or wide != integer_type(node.args[0]):
                 operands[0] = f"({wide}){operands[0]}"
             value = _value(node, *operands)
-            lines.append(f"const {type} {name} = {value if wide == type else f'({type})({value})'};")
+            lines.append(
+                f"const {type} {name} = {value if wide == type else f'({type})({value})'};"
+            )
     return tables, lines, names[nodes[-1]]
 
 

@@ -33,6 +33,9 @@ def literal(value: int, bits: int) -> str:
     return f"{bits}'h{value % (1 << bits):x}"
 
 
+TRUE, FALSE = literal(1, 1), literal(0, 1)
+
+
 class _Stage:
     def __init__(self, places: Mapping[Node, int], stage: int) -> None:
         self._places, self._stage = places, stage
@@ -125,10 +128,15 @@ class _Stage:
             if not low < middle <= high:
                 return between(middle if middle <= low else start, bits - 1)
             halves = [between(middle, bits - 1), between(start, bits - 1)]
-            ones, zeros = (f"({half})" if "?" in half else half for half in halves)
+            ones, zeros = (f"({half})" if set(half) & set("?&|") else half for half in halves)
             if middle == 0:
                 ones, zeros = zeros, ones
-            return f"{self.bits(a, 1, bits - 1)} ? {ones} : {zeros}"
+            bit = self.bits(a, 1, bits - 1)
+            if (ones, zeros) == (TRUE, FALSE):
+                return bit
+            if ones == TRUE or zeros == FALSE:
+                return f"{bit} | {zeros}" if ones == TRUE else f"{bit} & {ones}"
+            return f"{bit} ? {ones} : {zeros}"
 
         return between(-(1 << a.bits - 1) if a.signed else 0, a.bits)
 

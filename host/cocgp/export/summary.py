@@ -18,11 +18,9 @@ def summary(facts: dict[str, Any]) -> list[str]:
         _PROOFS[facts["proof"]].format(error=error, tried=facts["rows_checked"]),
     ]
     if facts["max_error"] is not None:
-        hedge = ", going by that sample," * (facts["proof"] == "sampled")
-        off = _rounded_up(facts["table_error"])
-        lines.append(
-            f"at most {off} from any row of the table{hedge} against {facts['max_error']:g} specified"
-        )
+        word = "about" if facts["proof"] == "sampled" else "at most"
+        off, allowed = _rounded_up(facts["table_error"]), facts["max_error"]
+        lines.append(f"{word} {off} from any row of the table, against {allowed:g} specified")
     return lines
 
 

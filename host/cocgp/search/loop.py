@@ -146,7 +146,6 @@ class Loop:
         sample = X if len(X) <= SAMPLE_ROWS else X[np.union1d(extremes, spaced)]
         settings = method.settings
         max_error = settings.max_error or (settings.tolerance if settings.hit_share == 1 else None)
-        expressions = [formula.expression for formula in front]
         model = Model(
             self._features,
             self._target,
@@ -156,7 +155,7 @@ class Loop:
             method.scales[-1],
             method.format,
             tuple(map(tuple, sample.tolist())),
-            Specification.measure(X, method.data.y, expressions, chosen, max_error),
+            Specification.measure(X, method.data.y, front[chosen].expression, max_error),
         )
         return Result(
             model=model,

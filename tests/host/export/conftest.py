@@ -1,4 +1,5 @@
 import ctypes
+import re
 import subprocess
 
 import numpy as np
@@ -8,6 +9,8 @@ from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression, call, column, number
 from cocgp.model import Formula, Model, Scale
 from cocgp.operators import OPERATORS
+from cocgp.specification import Specification
+from cocgp_sim import verilator
 
 STRICT_C = ["-std=c99", "-O1", "-pedantic", "-Wall", "-Wextra", "-Werror", "-ffp-contract=off"]
 
@@ -78,13 +81,61 @@ def random_program():
 def run_c(tmp_path_factory):
     """Compiles a source with every warning an error, and calls its `formula` on each row."""
 
-    def run(source, X):
+    def run(source, X, *flags):
         folder = tmp_path_factory.mktemp("c")
         (folder / "f.c").write_text(source)
-        command = ["cc", *STRICT_C, "-shared", "-fPIC", "f.c", "-o", "f.so", "-lm"]
+        command = ["cc", *STRICT_C, *flags, "-shared", "-fPIC", "f.c", "-o", "f.so", "-lm"]
         subprocess.run(command, cwd=folder, check=True)
         formula = ctypes.CDLL(str(folder / "f.so")).formula
         formula.restype = ctypes.c_double
         return np.array([formula((ctypes.c_double * len(row))(*row)) for row in X])
 
     return run
+
+
+@pytest.fixture
+def fitted():
+    """A model of one expression with a specification, for a table of columns and a target."""
+
+    def make(expression, columns, max_error, y=None):
+        X = np.column_stack(columns).astype(float)
+        y = evaluate(expression, X) if y is None else y
+        residuals = y - evaluate(expression, X)
+        errors = float(np.sqrt(np.mean(residuals**2))), float(np.abs(residuals).max())
+        return Model(
+            features=tuple("abc"[: X.shape[1]]),
+            target="y",
+            front=(Formula(expression, expression, 1.0, *errors),),
+            chosen=0,
+            input_scales=tuple(Scale(float(x.min()), float(x.max())) for x in X.T),
+            target_scale=Scale(float(y.min()), float(y.max())),
+            format=None,
+            sample=tuple(map(tuple, X[:: len(X) // 64 + 1].tolist())),
+            specification=Specification.measure(X, y, expression, max_error),
+        )
+
+    return make
+
+
+@pytest.fixture
+def simulate(tmp_path):
+    return lambda exports: _simulate(tmp_path, exports)
+
+
+def _simulate(folder, exports):
+    """What each export's test bench prints. One build holds them all, as building is the cost."""
+    for place, files in enumerate(exports):
+        for name, text in files.items():
+            text = re.sub(r"^( *|module )(formula(_tb)?)\b", rf"\1\2_{place}", text, flags=re.M)
+            (folder / f"{place}_{name}").write_text(
+                text.replace('$display("', f'$display("{place} ')
+            )
+    benches = "".join(f"formula_tb_{place} bench_{place}();\n" for place in range(len(exports)))
+    (folder / "top.v").write_text(f"module top;\n{benches}endmodule\n")
+    tool = verilator.find()
+    unoptimised = "VM_PARALLEL_BUILDS=0 OPT_FAST=-O0 OPT_GLOBAL=-O0"
+    sources = sorted(folder.glob("*.v"))
+    tool.run(folder, tool.program, "--binary", "--top", "top", "-MAKEFLAGS", unoptimised, *sources)
+    output = subprocess.check_output([folder / "obj_dir" / "Vtop"], text=True, timeout=60)
+    verdicts = dict(re.findall(r"^(\d+) (PASS|FAIL)$", output, flags=re.M))
+    return [verdicts.get(str(place)) for place in range(len(exports))]

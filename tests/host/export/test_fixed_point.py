@@ -1,6 +1,5 @@
 import math
 import re
-import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +16,6 @@ from cocgp.model import Scale
 from cocgp.operators import CORE_FUNCTIONS
 from cocgp_hdl.number import Format
 from cocgp_hdl.opcodes import Opcode
-from cocgp_sim import verilator
 
 A, B, C = map(column, range(3))
 FORMATS = [Format(16, 16), Format(8, 8), Format(16, 20), Format(12, 24), Format(4, 4)]
@@ -67,27 +65,8 @@ def test_c_keeps_awkward_names_as_text(make_model, awkward_names, run_c):
     np.testing.assert_allclose(results, model.predict(X), atol=1e-3)
 
 
-def simulate(folder, exports):
-    """What each export's test bench prints. One build holds them all, as building is the cost."""
-    for place, files in enumerate(exports):
-        for name, text in files.items():
-            text = re.sub(r"^( *|module )(formula(_tb)?)\b", rf"\1\2_{place}", text, flags=re.M)
-            (folder / f"{place}_{name}").write_text(
-                text.replace('$display("', f'$display("{place} ')
-            )
-    benches = "".join(f"formula_tb_{place} bench_{place}();\n" for place in range(len(exports)))
-    (folder / "top.v").write_text(f"module top;\n{benches}endmodule\n")
-    tool = verilator.find()
-    unoptimised = "VM_PARALLEL_BUILDS=0 OPT_FAST=-O0 OPT_GLOBAL=-O0"
-    sources = sorted(folder.glob("*.v"))
-    tool.run(folder, tool.program, "--binary", "--top", "top", "-MAKEFLAGS", unoptimised, *sources)
-    output = subprocess.check_output([folder / "obj_dir" / "Vtop"], text=True, timeout=60)
-    verdicts = dict(re.findall(r"^(\d+) (PASS|FAIL)$", output, flags=re.M))
-    return [verdicts.get(str(place)) for place in range(len(exports))]
-
-
 def test_verilog_passes_its_bench_and_a_faulty_one_fails(
-    tmp_path, make_model, random_program, awkward_names
+    simulate, make_model, random_program, awkward_names
 ):
     cases = [
         (make_model(random_program(seed, CORE_FUNCTIONS)), format)
@@ -105,7 +84,7 @@ def test_verilog_passes_its_bench_and_a_faulty_one_fails(
         {"formula.v": module, "formula_tb.v": bench.replace("{in_a, in_b,", "{in_b, in_a,")},
         {"formula.v": module, "formula_tb.v": re.sub(r"(LATENCY = \d+)", r"\1 + 1", bench)},
     ]
-    assert simulate(tmp_path, exports) == ["PASS"] * len(cases) + ["FAIL"] * 2
+    assert simulate(exports) == ["PASS"] * len(cases) + ["FAIL"] * 2
 
 
 def assert_component_is_bit_exact(model, format, rows):

@@ -66,6 +66,25 @@ def test_code_hides_no_protection_and_keeps_every_digit(
     assert_code_predicts(make_model(expression), EDGES)
 
 
+def test_c_multiplies_small_powers_and_has_a_float_version(make_model, run_c):
+    powers = [call("pow", call("add", A, number(3)), number(p)) for p in (2, -1.5, 0.37)]
+    model = make_model(call("add", *powers, call("square", B), call("sigmoid", C)))
+    source, X = export(model, "c"), np.array(model.sample)
+    assert source.count(" pow(") == source.count(" powf(") == 1
+    # Any double in the float version would be an error under this flag.
+    single = source.replace("double formula(", "double unused(") + (
+        "double formula(const double x[]) {"
+        " const float y[] = {x[0], x[1], x[2]}; return (double)formula_float(y); }"
+    )
+    results = run_c(single, X, "-Wdouble-promotion")
+    assert 0 < np.abs(results - model.predict(X)).max() < 1e-5
+
+
+def test_there_is_no_float_version_that_would_lose_the_formula(make_model):
+    source = export(make_model(call("sin", A), shift=1e9, unit=3.0), "c")
+    assert "formula_float" not in source and "no single-precision version" in source
+
+
 def test_any_entry_of_the_front_exports(make_model, assert_code_predicts):
     assert_code_predicts(make_model(A, call("cos", B)), EDGES, index=1)
 

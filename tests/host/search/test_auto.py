@@ -3,10 +3,10 @@ import pytest
 import sympy
 
 from cocgp import Settings, fit
+from cocgp.circuits.program import lower
 from cocgp.fitting.sample import Sample
 from cocgp.fitting.tape import to_sum, to_tape
 from cocgp.formula import terms
-from cocgp.formula.circuit import lower
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.printed import to_expression
 from cocgp.formula.scores import r2

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cocgp.arrays import Floats
+from cocgp.circuits.program import lower
 from cocgp.fitting import evidence, screening, views
 from cocgp.fitting.minimax import fit_worst
 from cocgp.fitting.poles import is_bounded
 from cocgp.fitting.sample import Sample
 from cocgp.fitting.tape import FREE, STATE, VALUE, Tape, to_tape
-from cocgp.formula.circuit import lower
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
 from cocgp.formula.printed import node_count

@@ -38,7 +38,7 @@ Node = Input | Constant | Operation
 
 
 @dataclass(frozen=True)
-class Circuit:
+class Program:
     format: Format
     nodes: tuple[Node, ...]  # no two alike; the last is the result
 
@@ -69,8 +69,8 @@ class Circuit:
         return results, saturated
 
 
-def lower(searched: Expression, format: Format) -> Circuit:
-    """The circuit for an expression whose div and log are the core's protected ones.
+def lower(searched: Expression, format: Format) -> Program:
+    """The program for an expression whose div and log are the core's protected ones.
 
     The core's own functions keep their operands and order, so a program that was searched in
     `format` gives the same words. Roots, real powers and abs go through exp and log of the base's
@@ -78,7 +78,7 @@ def lower(searched: Expression, format: Format) -> Circuit:
     """
     lowering = _Lowering(format)
     lowering.place_of(searched)
-    return Circuit(format, tuple(lowering.nodes))
+    return Program(format, tuple(lowering.nodes))
 
 
 class _Lowering:

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from cocgp.circuits.program import BLOCK, Operation, lower
 from cocgp.errors import InputError
-from cocgp.formula.circuit import BLOCK, Operation, lower
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression, call, column, number
 from cocgp_hdl.number import Format

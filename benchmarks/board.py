@@ -15,12 +15,12 @@ import searching  # first, because it limits NumPy to one thread
 
 # isort: split
 import numpy as np
+from cocgp.search.auto.teams import CoreTeam
 
 from cocgp import Settings
 from cocgp.devices.core import Core
 from cocgp.devices.software import Model
 from cocgp.problems import PROBLEMS
-from cocgp.search.auto.teams import CoreTeam
 from cocgp.search.loop import EPOCHS_IN_A_ROUND
 from cocgp_boards import BOARDS, DEFAULT_BOARD
 from cocgp_sim import SimulatedCore

@@ -23,6 +23,7 @@ from cocgp.parallel import usable_cores
 from cocgp.search import fit
 from cocgp.search.result import Result
 from cocgp.settings import Settings
+from cocgp.uncertainty import Constant
 
 if TYPE_CHECKING:
     import sympy
@@ -114,8 +115,11 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         self.results_ = results
         return self
 
-    def predict(self, X: ArrayLike, index: int | None = None) -> Floats:
-        """The chosen formula at each row, or entry `index` of the front."""
+    def predict(
+        self, X: ArrayLike, index: int | None = None, return_std: bool = False
+    ) -> Floats | tuple[Floats, Floats]:
+        """The chosen formula at each row, or entry `index` of the front. With `return_std`, also
+        the standard deviation of a new measurement there."""
         check_is_fitted(self)
         table = validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=False)
         with interruption.deferred(patience=0):
@@ -123,7 +127,25 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
                 evaluate(result.model.entry(index).expression, table, self._refuse_gaps)
                 for result in self.results_
             ]
-        return columns[0] if len(columns) == 1 else np.column_stack(columns)
+        if return_std:
+            return _joined(columns), _joined([r.model.std(table, index) for r in self.results_])
+        return _joined(columns)
+
+    @property
+    def constants_(self) -> list[Constant] | list[list[Constant]]:
+        """The chosen formula's, each with its `name`, `value` and standard `error`."""
+        return self._each(lambda model: [*model.constants])  # type: ignore[no-any-return]
+
+    @property
+    def noise_(self) -> str | list[str | None] | None:
+        return self._each(lambda model: model.noise)  # type: ignore[no-any-return]
+
+    @property
+    def outliers_(self) -> list[int] | list[list[int]]:
+        """The rows, counted from 0, that were left out of the fit as they look wrong."""
+        check_is_fitted(self)
+        rows = [[*result.outliers] for result in self.results_]
+        return rows[0] if len(rows) == 1 else rows
 
     @property
     def model_(self) -> Model | list[Model]:
@@ -232,3 +254,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         chosen = {k: v for k, v in given.items() if v is not None and v != getattr(Settings, k)}
         settings = replace(self.settings or Settings(), **chosen)
         return replace(settings, time=settings.seconds and settings.seconds / targets)
+
+
+def _joined(columns: list[Floats]) -> Floats:
+    return columns[0] if len(columns) == 1 else np.column_stack(columns)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -80,6 +80,11 @@ class Model:
         """Those of the chosen formula, with their standard errors."""
         return self.formula.uncertainty.constants if self.formula.uncertainty else ()
 
+    @property
+    def noise(self) -> str | None:
+        """What the fit assumed of the noise, in words. The published searches assume nothing."""
+        return str(self.formula.uncertainty) if self.formula.uncertainty else None
+
     def std(self, X: Floats, index: int | None = None) -> Floats:
         """The standard deviation of a new measurement at each row: the noise, and the constants'
         errors. A formula that wasn't chosen gives its RMS error everywhere."""
@@ -94,8 +99,14 @@ class Model:
 
         return to_sympy(self.entry(index).expression, self.features)
 
+    def printable(self, index: int | None = None) -> Any:
+        """As `sympy`, but only for printers: it keeps a peak's width."""
+        from cocgp.formula.symbolic import to_printable
+
+        return to_printable(self.entry(index).expression, self.features)
+
     def text(self, index: int | None = None) -> str:
         """The formula in SymPy syntax, at full precision."""
-        from cocgp.formula.symbolic import to_printable, to_text
+        from cocgp.formula.symbolic import to_text
 
-        return to_text(to_printable(self.entry(index).expression, self.features))
+        return to_text(self.printable(index))

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,10 @@ from cocgp.files import read_bounded, write_atomically
 from cocgp.formula.expression import Expression
 from cocgp.model import Model
 from cocgp.operators import OPERATORS
+from cocgp.uncertainty import Uncertainty
 
 KIND = "cocgp model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 100_000_000
 MAX_DEPTH = 100
 MAX_NODES = 100_000
@@ -35,6 +36,7 @@ class Run:
     data: str  # the fingerprint of the rows searched
     generations: int
     checkpoint: str  # the search's own JSON
+    split_by_line: bool = False  # whether repeats of a row may lie on both sides of a holdout
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def load(path: str | Path) -> Saved:
             f"this one reads up to version {VERSION}, so upgrade it"
         )
     try:
-        if version != VERSION or checksum != _checksum(content):
+        if version not in (1, VERSION) or checksum != _checksum(content):
             raise ValueError("its content has changed since it was saved")
         saved = TypeAdapter(Saved).validate_python(content)
         _check_model(saved.model)
@@ -70,7 +72,17 @@ def load(path: str | Path) -> Saved:
         raise InputError(f"{path} is damaged: {place}: {first['msg']}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
-    return saved
+    return _from_version_1(saved) if version == 1 else saved
+
+
+def _from_version_1(saved: Saved) -> Saved:
+    """Its searches go on as they began: `auto` had least squares as its default."""
+    if not (run := saved.run):
+        return saved
+    settings = run.settings
+    if settings.get("preset") == "auto" and settings.get("loss") is None:
+        settings = settings | {"loss": "squared"}
+    return replace(saved, run=replace(run, settings=settings, split_by_line=True))
 
 
 def load_model(path: str | Path) -> Model:
@@ -108,6 +120,17 @@ def _check_model(model: Model) -> None:
     for formula in model.front:
         _check_expression(formula.expression, width)
         _check_expression(formula.searched, width)
+        if found := formula.uncertainty:
+            _check_uncertainty(found, formula.expression)
+
+
+def _check_uncertainty(found: Uncertainty, expression: Expression) -> None:
+    numbers = {place for place, node in enumerate(expression.walk()) if node.op == "number"}
+    fits = len(found.constants) == len(found.places) == len(found.factor)
+    if not (fits and all(own and numbers.issuperset(own) for own in found.places)):
+        raise ValueError("a formula's constants don't match its numbers")
+    if len(set(map(len, found.factor))) > 1:
+        raise ValueError("the constants' covariance is ragged")
 
 
 def _check_expression(root: Expression, width: int) -> None:

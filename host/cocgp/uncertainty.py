@@ -1,8 +1,9 @@
 """What a fit assumed of the noise, and how far its constants and predictions can be trusted."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,8 @@ STEPS_IN_AN_ERROR = 3  # at least, of a constant's last digit
 UNRESOLVED = 1e-11  # a combination of constants with less of the greatest effect is not fitted
 BLOCK = 8192  # rows of a jacobian at a time
 
+Kind = Literal["exact", "rounding", "equal", "counts", "relative", "mixed"]
+
 
 class Constant(NamedTuple):
     name: str
@@ -25,7 +28,7 @@ class Constant(NamedTuple):
 
 @dataclass(frozen=True)
 class Uncertainty:
-    kind: str  # exact, rounding, equal, counts, relative or mixed
+    kind: Kind
     noise: Noise
     sigma: float  # the standard deviation of the stretched residuals
     constants: tuple[Constant, ...]
@@ -82,6 +85,17 @@ class Uncertainty:
         short_form = with_values(expression, dict(zip(self.places, values.tolist(), strict=True)))
         return short_form, replace(self, constants=constants)
 
+    def as_printed(self, taken: Collection[str]) -> "Uncertainty":
+        """A formula shows a number's sign apart from it. No constant is named as a column is."""
+        stem = "c"
+        while any(f"{stem}{index}" in taken for index in range(len(self.constants))):
+            stem += "_"
+        constants = (
+            each._replace(name=f"{stem}{index}", value=abs(each.value))
+            for index, each in enumerate(self.constants)
+        )
+        return replace(self, constants=(*constants,))
+
     def of_curve(self, expression: Expression, X: Floats) -> Floats:
         """The standard error of the formula's value at each row, from its constants' errors."""
         errors, factor = np.zeros(len(X)), np.array(self.factor)
@@ -97,7 +111,7 @@ class Uncertainty:
     def __str__(self) -> str:
         knee, sigma = self.noise.knee, self.sigma
         return {
-            "exact": "none: the formula is exact to the table's digits",
+            "exact": "none, as the formula is exact to the table's digits",
             "rounding": "rounding of the table's last digit",
             "equal": f"equal on every row, about {sigma:.2g}",
             "counts": f"that of counts, about {2 * sigma * math.sqrt(knee):.2g} × the value's root",
@@ -106,7 +120,7 @@ class Uncertainty:
         }[self.kind]
 
 
-def _kind(noise: Noise, y: Floats) -> str:
+def _kind(noise: Noise, y: Floats) -> Kind:
     if noise.link == Link.ASINH:
         return "relative" if noise.knee <= np.abs(y[y != 0]).min() else "mixed"
     return "counts" if noise.link == Link.ROOT else "equal"

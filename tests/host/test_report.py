@@ -52,7 +52,7 @@ def test_the_page_is_whole_and_names_stay_text(cocgp, write_table):
     assert {dollars, f"actual {target}", "in the predictor", "seconds"} <= set(page.texts["text"])
     assert page.texts["pre"] == [facts["formula"]]
     assert page.texts["dd"][:2] == [f"{facts['r2']:.6f}", f"{facts['holdout_r2']:.6f}"]
-    assert len(page.texts["code"]) == 1 + len(facts["front"])
+    assert len(page.texts["code"]) == 2 + len(facts["front"])
 
 
 def test_a_report_replaces_an_earlier_one_even_for_a_constant(cocgp, write_table):

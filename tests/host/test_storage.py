@@ -62,7 +62,7 @@ def test_a_file_of_each_version_loads():
         (lambda text: text[:200], "damaged"),
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: text.replace("0.1", "0.7"), "has changed"),
-        (lambda text: text.replace('"version": 1', '"version": 7'), "version 7, from a newer"),
+        (lambda text: text.replace('"version": 2', '"version": 7'), "version 7, from a newer"),
         (lambda text: '{"a": 1}', "not a cocgp model"),
         (lambda text: "[1]", "not a cocgp model"),
     ],

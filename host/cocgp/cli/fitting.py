@@ -15,14 +15,13 @@ from cocgp import interruption
 from cocgp.cli import INTERRUPTED, Outcome
 from cocgp.cli.meter import meter
 from cocgp.cli.settings_options import given_settings
+from cocgp.cli.summary import equation, facts_of, summary
 from cocgp.cli.table_options import read_options
 from cocgp.errors import InputError
 from cocgp.files import check_replaceable, claim, has_content, same_file
-from cocgp.model import Model
 from cocgp.problems import PROBLEMS
 from cocgp.settings import Settings
 from cocgp.table import Column, Dataset, Table, read_table, select
-from cocgp.table.types import counted
 
 if TYPE_CHECKING:
     from cocgp.cli.saving import Earlier, Saver
@@ -43,13 +42,14 @@ def _fit_table(args: argparse.Namespace) -> Outcome:
     if _is_benchmark(args.data) and settings.tolerance is None:
         settings = replace(settings, tolerance=PROBLEMS[args.data].tolerance)
     data, rows_read = _dataset(args)
-    data, held = data.split(args.holdout, settings.seed) if args.holdout else (data, None)
+    by_line = bool(earlier and earlier.run.split_by_line)
+    data, held = data.split(args.holdout, settings.seed, by_line) if args.holdout else (data, None)
 
     saver = checkpoint = None
     if args.out:
         from cocgp.cli.saving import Saver
 
-        saver = Saver(args.out, settings, data.fingerprint(), read_options(args).missing)
+        saver = Saver(args.out, settings, data.fingerprint(), read_options(args).missing, by_line)
         if earlier:
             checkpoint = earlier.checkpoint(saver.fingerprint)
             saver.generations = earlier.run.generations
@@ -67,8 +67,8 @@ def _fit_table(args: argparse.Namespace) -> Outcome:
             status = 1
         except KeyboardInterrupt:
             status = INTERRUPTED
-        facts = _facts(result, data, held) | {"rows_read": rows_read}
-        return Outcome("" if args.json else _summary(result.model, facts, settings), facts, status)
+        facts = facts_of(result, data, held) | {"rows_read": rows_read}
+        return Outcome("" if args.json else summary(result.model, facts, settings), facts, status)
 
 
 @contextmanager
@@ -118,7 +118,7 @@ def _dataset(args: argparse.Namespace) -> tuple[Dataset, int]:
         table = read_table(args.data, read_options(args))
     features = [name for text in args.features or () for name in _split_names(text, table)]
     checked = "none" not in args.missing
-    return select(table, args.target, features, args.weights, checked), table.rows
+    return select(table, args.target, features, args.weights, checked), table.rows + table.skipped
 
 
 def _split_names(text: str, table: Table) -> list[str]:
@@ -142,7 +142,7 @@ def _search(
             result.search_seconds / (seconds or inf), result.generations / (generations or inf)
         )
         status = f"{result.generations:,} generations, R² {model.formula.r2:.6f}"
-        show(status, done, lambda: f"\n{model.target} = {_readable(model)}")
+        show(status, done, lambda: f"\n{equation(model)}")
 
     with meter(total=1) as show:
         return fit(
@@ -181,57 +181,3 @@ def _write_outputs(
         except Exception as error:  # whatever a chart trips over, the formula must be printed
             raise InputError(f"the report failed: {error}") from error
         log.info("Wrote the report to %s", args.report)
-
-
-def _facts(result: "Result", data: Dataset, held: Dataset | None) -> dict[str, Any]:
-    model = result.model
-    front = [
-        {"formula": model.text(index), "size": entry.size, "r2": entry.r2, "error": entry.error}
-        for index, entry in enumerate(model.front)
-    ]
-    if held:
-        for index, entry in enumerate(front):
-            entry["holdout_r2"] = held.r2(model, index)
-    facts = front[model.chosen] | {
-        "solved": result.solved,
-        "rows": len(data.y),
-        "features": model.features,
-        "target": model.target,
-        "front": front,
-        "chosen": model.chosen,
-        "seed": result.seed,
-        "generations": result.generations,
-        "search_seconds": result.search_seconds,
-        "node_evaluations": result.node_evaluations,
-        "point_evaluations": result.point_evaluations,
-        "stopped": result.stopped,
-    }
-    if held:
-        facts["holdout_rows"] = len(held.y)
-    if result.cycles is not None:
-        facts["cycles"] = result.cycles
-    return facts
-
-
-def _readable(model: Model, index: int | None = None) -> str:
-    from cocgp.readable import readable  # SymPy is slow to import, and bad input needn't wait
-
-    return readable(model, index)
-
-
-def _summary(model: Model, facts: dict[str, Any], settings: Settings) -> str:
-    """Logs the front, and returns the chosen formula with its score."""
-    log.info("\n    #  size        R²      error  formula")
-    for index, entry in enumerate(facts["front"]):
-        text = _readable(model, index)
-        text = text if len(text) <= 66 else text[:63] + "..."
-        mark = ">" if index == model.chosen else " "
-        scores = entry["size"], entry["r2"], entry["error"]
-        log.info("%s %3d %5d %9.6f %10.4g  %s", mark, index, *scores, text)
-    log.info("")
-    score = f"R² = {facts['r2']:.6f} on {counted(facts['rows'], 'row')}"
-    if "holdout_r2" in facts:
-        score += f", {facts['holdout_r2']:.6f} on {facts['holdout_rows']:,} held out"
-    solved = "solved in " if facts["solved"] else "not solved in " if settings.tolerance else ""
-    effort = f"{counted(facts['generations'], 'generation')}, {facts['search_seconds']:.2f} s"
-    return f"{model.target} = {_readable(model)}\n{score}; size {facts['size']}; {solved}{effort}"

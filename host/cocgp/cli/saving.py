@@ -32,6 +32,7 @@ class Saver:
     settings: Settings
     fingerprint: str
     missing: tuple[str, ...]
+    split_by_line: bool = False
     generations: int = 0  # that the file holds already
     _due: float = 0.0
     _failed: bool = False
@@ -41,7 +42,8 @@ class Saver:
         if result.generations < self.generations:
             return False
         checkpoint = json.dumps(result.checkpoint)
-        run = Run(asdict(self.settings), self.fingerprint, result.generations, checkpoint)
+        settings = asdict(self.settings)
+        run = Run(settings, self.fingerprint, result.generations, checkpoint, self.split_by_line)
         save(self.path, Saved(result.model, self.missing, run))
         return True
 

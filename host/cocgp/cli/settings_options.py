@@ -37,7 +37,7 @@ _GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
         "device": (str, "cpu|model|sim|PORT", "the CPU, the core's model, Verilator or a board"),
         "format": (str, "Q16.16", "the fixed-point format of model and sim"),
         "lanes": (_N, "N", "islands"),
-        "jobs": (_N, "N", "cores to use (default: 1); doesn't change the result"),
+        "jobs": (_N, "N", "cores to use (default: all); doesn't change the result"),
         "scheduler": (str, "ADDR", "a Dask scheduler to run the islands on"),
     },
     "algorithm (each preset has its own values)": {
@@ -66,8 +66,11 @@ def add_settings_options(parser: argparse.ArgumentParser) -> None:
 
 
 def given_settings(args: argparse.Namespace) -> dict[str, Any]:
+    from cocgp.parallel import usable_cores
+
     values = {field.name: getattr(args, field.name, None) for field in fields(Settings)}
-    return {name: value for name, value in values.items() if value is not None}
+    given = {name: value for name, value in values.items() if value is not None}
+    return {"jobs": usable_cores()} | given
 
 
 def option_name(field: str) -> str:

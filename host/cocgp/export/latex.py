@@ -5,6 +5,7 @@ import re
 import sympy
 from sympy.printing.latex import LatexPrinter
 
+from cocgp.formula.symbolic import Width
 from cocgp.model import Model
 from cocgp.readable import digits_needed
 
@@ -33,6 +34,10 @@ class _Printer(LatexPrinter):
         printable = "".join(c if c.isprintable() else " " for c in symbol.name)
         return rf"\text{{{printable.translate(_ESCAPES)}}}"
 
+    def _print_Width(self, width: Width) -> str:
+        text = self._print_Float(width.number)
+        return rf"\left({text}\right)" if "^" in text else text
+
     def _print_Float(self, number: sympy.Float) -> str:
         mantissa, _, exponent = f"{float(number):.{self._digits}g}".partition("e")
         return rf"{mantissa} \cdot 10^{{{int(exponent)}}}" if exponent else mantissa
@@ -40,5 +45,5 @@ class _Printer(LatexPrinter):
 
 def render(model: Model, index: int) -> str:
     printer = _Printer(digits_needed(model, index))
-    target, formula = sympy.Symbol(model.target), model.sympy(index)
+    target, formula = sympy.Symbol(model.target), model.printable(index)
     return f"{printer.doprint(target)} = {printer.doprint(formula)}\n"

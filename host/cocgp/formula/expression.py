@@ -1,6 +1,7 @@
 """The expression tree that scores, predictions and exports all read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import count
 from typing import NamedTuple
 
 
@@ -38,3 +39,24 @@ def column(index: int) -> Expression:
 
 def call(op: str, *args: Expression) -> Expression:
     return Expression(op, args)
+
+
+def replaced(expression: Expression, leaves: Mapping[int, Expression]) -> Expression:
+    """With other parts for some leaves, which are given by their places in `walk`."""
+    places = count()
+
+    def rebuilt(node: Expression) -> Expression:
+        return leaves.get(next(places)) or node._replace(args=tuple(map(rebuilt, node.args)))
+
+    return rebuilt(expression)
+
+
+def substituted(node: Expression, inputs: Mapping[int, Expression]) -> Expression:
+    """With a formula in place of each of some inputs."""
+    if node.op == "input":
+        return inputs.get(int(node.value), node)
+    return node._replace(args=tuple(substituted(arg, inputs) for arg in node.args))
+
+
+def inputs_of(expression: Expression) -> list[int]:
+    return sorted({int(node.value) for node in expression.walk() if node.op == "input"})

@@ -39,17 +39,38 @@ class tanh(sympy.tanh):
         return self.args[0].is_extended_real or None
 
 
+class Width(sympy.Symbol):
+    """A number that is squared in a formula, as a peak's width is. SymPy would work that out."""
+
+    @classmethod
+    def class_key(cls) -> tuple[int, int, str]:
+        return 9, 0, cls.__name__  # after the bracket that it belongs to
+
+    @property
+    def number(self) -> sympy.Float:
+        return sympy.Float(float(self.name))
+
+
 def to_sympy(expression: Expression, names: Sequence[str]) -> sympy.Expr:
-    return _built(expression, tuple(names), sympy.tanh)
+    return _built(expression, tuple(names), sympy.tanh, sympy.Float)
 
 
 def to_printable(expression: Expression, names: Sequence[str]) -> sympy.Expr:
-    """As `to_sympy` but sooner, with a stand-in that is fit only to print and to count."""
-    return _built(expression, tuple(names), tanh)
+    """As `to_sympy` but sooner, with stand-ins that are fit only to print."""
+    return _built(expression, tuple(names), tanh, _width)
+
+
+def _width(value: float) -> sympy.Expr:
+    return Width(repr(value)) if value > 0 else sympy.Float(value)
 
 
 @lru_cache(maxsize=256)
-def _built(expression: Expression, names: tuple[str, ...], tanh: Callable[..., Any]) -> sympy.Expr:
+def _built(
+    expression: Expression,
+    names: tuple[str, ...],
+    tanh: Callable[..., Any],
+    width: Callable[[float], sympy.Expr],
+) -> sympy.Expr:
     builders = _BUILDERS | {"tanh": tanh}
 
     def build(node: Expression) -> Any:
@@ -58,6 +79,8 @@ def _built(expression: Expression, names: tuple[str, ...], tanh: Callable[..., A
         if node.op == "number":
             return _number(node.value)
         args = [build(arg) for arg in node.args]
+        if node.op == "pow" and args[0].is_number and args[1] in (2, -2):
+            return width(float(args[0])) ** args[1]
         if node.op == "unless_zero":
             return sympy.Piecewise((_number(node.value), sympy.Eq(args[0], 0)), (args[1], True))
         if node.op == "clip":
@@ -94,6 +117,9 @@ class _Printer(StrPrinter):
             return str(number)
         return repr(value) if self._digits is None else f"{value:.{self._digits}g}"
 
+    def _print_Width(self, width: Width) -> str:
+        return self._print_Float(width.number)
+
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
         name = symbol.name
         if self._plain:
@@ -110,5 +136,6 @@ def to_text(formula: sympy.Expr, digits: int | None = None, plain: bool = False)
 @lru_cache(maxsize=1024)
 def size(expression: Expression) -> int:
     inputs = max((int(node.value) for node in expression.walk() if node.op == "input"), default=0)
-    formula = to_printable(expression, [f"x{index}" for index in range(inputs + 1)])
+    names = tuple(f"x{index}" for index in range(inputs + 1))
+    formula = _built(expression, names, tanh, sympy.Float)
     return sum(1 for _ in sympy.preorder_traversal(formula))

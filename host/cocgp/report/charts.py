@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -14,8 +15,10 @@ from matplotlib.ticker import LogFormatter, MaxNLocator
 from cocgp.arrays import Floats
 from cocgp.model import Model
 from cocgp.search.result import Step
+from cocgp.table import Dataset
 
-BLUE, ORANGE, GREY = "#2563a8", "#d9730d", "#8a939e"
+BLUE, ORANGE, GREY, RED = "#2563a8", "#d9730d", "#8a939e", "#c92a2a"
+LOG_RATIO = 100  # values that span this much suit a log axis, if most are then not crowded
 _LABEL_LENGTH = 40
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -34,8 +37,30 @@ _STYLE: dict[Any, Any] = {
 class Points(NamedTuple):
     label: str
     colour: str
-    actual: Floats
+    marker: str
+    rows: Dataset
     predicted: Floats
+
+    @classmethod
+    def of(cls, label: str, colour: str, marker: str, rows: Dataset, model: Model) -> "Points":
+        return cls(label, colour, marker, rows, model.predict(rows.X))
+
+    def plot(self, axes: Axes, x: Floats, y: Floats) -> None:
+        size, alpha = (3.5, 0.6) if self.marker == "o" else (7, 1)
+        axes.plot(x, y, self.marker, color=self.colour, ms=size, alpha=alpha, label=self.label)
+
+
+def suits_log(values: Floats) -> bool:
+    low, middle, high = np.quantile(values, [0, 0.5, 1])
+    return bool(0 < LOG_RATIO * low < high and middle < high / 5)
+
+
+def set_log(axes: Axes, name: str) -> None:
+    """`name` is x or y. The labels are plain, as mathematical text is switched off."""
+    axes.set(**{f"{name}scale": "log"})
+    axis = getattr(axes, f"{name}axis")
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(LogFormatter(labelOnlyBase=True))
 
 
 def svg(draw: Callable[..., None], *args: Any, size: tuple[float, float] = (4.8, 3.2)) -> Markup:
@@ -66,9 +91,12 @@ def front(axes: Axes, model: Model) -> None:
 
 
 def agreement(axes: Axes, target: str, groups: Sequence[Points]) -> None:
-    for label, colour, actual, predicted in groups:
-        axes.plot(actual, predicted, "o", color=colour, alpha=0.6, label=label)
-    ends = [groups[0].actual.min(), groups[0].actual.max()]
+    for points in groups:
+        points.plot(axes, points.rows.y, points.predicted)
+    ends = [groups[0].rows.y.min(), groups[0].rows.y.max()]
+    if suits_log(groups[0].rows.y) and groups[0].predicted.min() > 0:
+        set_log(axes, "x")
+        set_log(axes, "y")
     axes.plot(ends, ends, color=GREY, linewidth=1, zorder=0)
     axes.set(xlabel=f"actual {shortened(target)}", ylabel="predicted")
     if len(groups) > 1:
@@ -76,10 +104,16 @@ def agreement(axes: Axes, target: str, groups: Sequence[Points]) -> None:
 
 
 def residuals(axes: Axes, target: str, groups: Sequence[Points]) -> None:
-    for _, colour, actual, predicted in groups:
-        axes.plot(predicted, actual - predicted, "o", color=colour, alpha=0.6)
+    """Shares of the prediction, for a target that spans decades."""
+    shares = suits_log(groups[0].rows.y) and groups[0].predicted.min() > 0
+    for points in groups:
+        misses = points.rows.y - points.predicted
+        points.plot(axes, points.predicted, 100 * misses / points.predicted if shares else misses)
+    if shares:
+        set_log(axes, "x")
     axes.axhline(0, color=GREY, linewidth=1, zorder=0)
-    axes.set(xlabel=f"predicted {shortened(target)}", ylabel="actual − predicted")
+    label = "actual − predicted" + ", % of predicted" * shares
+    axes.set(xlabel=f"predicted {shortened(target)}", ylabel=label)
 
 
 def progress(axes: Axes, trace: Sequence[Step]) -> None:
@@ -101,6 +135,4 @@ def chosen_rows(
 def _error_axis(axes: Axes, errors: Sequence[float]) -> None:
     axes.set_ylabel("error")
     if errors and 0 < 30 * min(errors) < max(errors):
-        axes.set_yscale("log")
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter(LogFormatter(labelOnlyBase=True))
+        set_log(axes, "y")

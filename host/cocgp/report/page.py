@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from cocgp.readable import readable
-from cocgp.report import charts
+from cocgp.formula.expression import inputs_of
+from cocgp.readable import digits_needed, readable, with_error, with_names
+from cocgp.report import charts, curves
 from cocgp.report.graph import graph
 from cocgp.report.typeset import typeset
 from cocgp.search.result import Result
 from cocgp.settings import Settings
 from cocgp.table import Dataset
-from cocgp.table.predictions import inputs_of
+from cocgp.table.types import listed
 
 MAX_POINTS = 1500  # in a chart; a larger table is sampled
 _MAX_LISTED_ROWS = 128
@@ -21,11 +22,14 @@ _MAX_LISTED_ROWS = 128
 
 def render(result: Result, settings: Settings, data: Dataset, held: Dataset | None) -> str:
     model = result.model
-    shown = _sample(data)
-    groups = [charts.Points("searched", charts.BLUE, shown.y, model.predict(shown.X))]
+    shown = _sample(data.without(result.outliers) if result.outliers else data)
+    groups = [charts.Points.of("searched", charts.BLUE, "o", shown, model)]
     if held:
-        unseen = _sample(held)
-        groups.append(charts.Points("held out", charts.ORANGE, unseen.y, model.predict(unseen.X)))
+        groups.append(charts.Points.of("held out", charts.ORANGE, "o", _sample(held), model))
+    if result.outliers:
+        wrong = _sample(data.take(np.array(result.outliers)))
+        groups.append(charts.Points.of("outliers", charts.RED, "X", wrong, model))
+    digits = digits_needed(model, model.chosen)
     front = [
         {"entry": entry, "text": readable(model, index), "held_r2": held and held.r2(model, index)}
         for index, entry in enumerate(model.front)
@@ -43,6 +47,12 @@ def render(result: Result, settings: Settings, data: Dataset, held: Dataset | No
         held_rows=len(held.y) if held else 0,
         shown_rows=len(shown.y),
         equation=typeset(model),
+        named=with_names(model),
+        constants=[(each.name, with_error(each, digits)) for each in model.constants],
+        outliers=listed(map(str, data.lines_of(result.outliers)), _MAX_LISTED_ROWS),
+        others=data.without(result.outliers).scores(model) if result.outliers else None,
+        curves=curves.charts(model, groups),
+        is_slice=len(inputs_of(model.formula.expression)) > 1,
         front=front,
         front_chart=charts.svg(charts.front, model),
         agreement_chart=charts.svg(charts.agreement, model.target, groups),

@@ -6,6 +6,7 @@ import sympy
 from markupsafe import Markup, escape
 from sympy.printing.mathml import MathMLPresentationPrinter
 
+from cocgp.formula.symbolic import Width
 from cocgp.model import Model
 from cocgp.readable import digits_needed
 
@@ -26,6 +27,10 @@ class _Printer(MathMLPresentationPrinter):
         # As exponents, nested arguments would shrink past reading.
         return self._print(sympy.Function("exp")(*power.args))
 
+    def _print_Width(self, width: Width) -> Any:
+        number = self._print_Float(width.number)
+        return self._paren(number) if number.getElementsByTagName("msup") else number
+
     def _print_Float(self, number: sympy.Float) -> Any:
         return super()._print_Float(sympy.Float(number, self._digits))
 
@@ -34,7 +39,7 @@ def typeset(model: Model) -> list[Markup]:
     """The equation in pieces, between which a line may break."""
     printer = _Printer(digits_needed(model, model.chosen))
     pieces = [printer.doprint(sympy.Symbol(model.target))]
-    for place, term in enumerate(model.sympy().as_ordered_terms()):
+    for place, term in enumerate(model.printable().as_ordered_terms()):
         negative = place > 0 and term.could_extract_minus_sign()
         sign = "=" if place == 0 else "−" if negative else "+"
         pieces.append(f'<mo form="infix">{sign}</mo>{printer.doprint(-term if negative else term)}')

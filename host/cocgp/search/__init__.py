@@ -59,6 +59,7 @@ def fit(
         clock = Clock(settings.seconds)
         data = Data.checked(X, y, weights, settings)
         features = [f"x{i}" for i in range(data.X.shape[1])] if features is None else [*features]
+        data = replace(data, features=(*features,))
         data.check_columns(features, target)
         with clock.running():
             if settings.preset == "auto":

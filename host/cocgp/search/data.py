@@ -29,6 +29,7 @@ class Data:
     loss: Loss
     settings: Settings
     kept: Indices | None = None  # of the caller's rows, if some had no weight
+    features: tuple[str, ...] = ()
 
     @classmethod
     def checked(cls, X: Floats, y: Floats, weights: Floats | None, settings: Settings) -> "Data":

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
 from cocgp.errors import InputError
-from cocgp.formula.scores import r2
+from cocgp.formula.scores import r2, r2_from, root_mean_square, spread
 from cocgp.model import Model
 from cocgp.table.cells import is_number
 from cocgp.table.sentinels import suspected_sentinel
@@ -76,6 +76,21 @@ class Dataset:
     def r2(self, model: Model, index: int | None = None) -> float:
         with np.errstate(all="ignore"):
             return r2(self.y, model.predict(self.X, index), self.weights)
+
+    def without(self, rows: Sequence[int]) -> "Dataset":
+        return self.take(np.setdiff1d(np.arange(len(self.y)), rows))
+
+    def lines_of(self, rows: Sequence[int]) -> list[int]:
+        return [row + 1 if self.lines is None else int(self.lines[row]) for row in rows]
+
+    def scores(self, model: Model) -> dict[str, float]:
+        residuals = self.y - model.predict(self.X)
+        rms = root_mean_square(residuals, self.weights)
+        return {
+            "r2": r2_from(rms, spread(self.y, self.weights)),
+            "rms_error": rms,
+            "worst_error": float(np.abs(residuals).max()),
+        }
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(repr((self.features, self.target)).encode())

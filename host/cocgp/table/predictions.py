@@ -6,7 +6,7 @@ import numpy as np
 
 from cocgp.arrays import Floats
 from cocgp.errors import InputError
-from cocgp.formula.expression import Expression
+from cocgp.formula.expression import inputs_of
 from cocgp.model import Model
 from cocgp.table.dataset import check_numeric
 from cocgp.table.types import Column, Table, counted, listed
@@ -42,10 +42,6 @@ def predict_table(model: Model, table: Table, index: int | None = None) -> Float
             line = table.lines[int(rows.argmax())]
             log.warning("%s, first at line %d.", what.format(counted(count, "row")), line)
     return np.where(complete & defined, predictions, np.nan)
-
-
-def inputs_of(expression: Expression) -> list[int]:
-    return sorted({int(node.value) for node in expression.walk() if node.op == "input"})
 
 
 def _match(model: Model, table: Table, needed: list[int]) -> dict[int, Column]:

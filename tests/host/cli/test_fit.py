@@ -42,7 +42,7 @@ def values(formula):
 
 def test_ends_with_the_formula_and_its_score(cocgp):
     ran = cocgp(FIT)
-    formula, score = re.fullmatch(r"y = (.*)\nR² = (\S+) on 80 rows; .*\n", ran.out).groups()
+    formula, score = re.fullmatch(r"y = (.*)\nR² = (\S+) on 80 rows; .*\n(?s:.*)", ran.out).groups()
     assert r2(Y, values(formula)) == pytest.approx(float(score), abs=2e-6)
     assert "Target: y" in ran.err and "Features: a, b" in ran.err
     assert cocgp(FIT, "--quiet").err == ""

@@ -170,7 +170,7 @@ class Finisher:
                 if self._judge.entry(rounded := to_form(short, columns)):
                     expression, found, form = short, its, rounded
         formula = data.formula(expression, space.searched(form))
-        return formula and replace(formula, uncertainty=found)
+        return formula and replace(formula, uncertainty=found.as_printed(data.features))
 
     def _checked(self, tape: Tape, entry: Entry) -> Sum:
         """A refitted entry, unless refitting has given it a pole."""

@@ -11,11 +11,11 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Event, Timer, current_thread, main_thread
+from threading import Event, Thread, current_thread, main_thread
 
 log = logging.getLogger(__name__)
 
-START_UP_SECONDS = 4.0  # enough to import and to read an ordinary table, but not to compile
+START_UP_SECONDS = 3.0  # of CPU: enough to import and to read an ordinary table, not to compile
 ECHO_SECONDS = 1.0  # a repeat this soon is a double tap, or a wrapper passing the signal on
 REASSURE_SECONDS = 3.0
 
@@ -24,38 +24,34 @@ requested = Event()
 
 class _Handler:
     def __init__(self) -> None:
-        self.patience = math.inf
-        self._first = 0.0
-        self._timer: Timer | None = None
+        self.patience, self.ended = math.inf, Event()
+        self._first = self._deadline = 0.0
 
     def __call__(self, *_: object) -> None:
         if not requested.is_set():
             self._first = time.monotonic()
             requested.set()
-            self.wait(self.patience)
+            self.allow(self.patience)
+            Thread(target=self._watch, daemon=True).start()
         elif time.monotonic() - self._first > ECHO_SECONDS:
             raise KeyboardInterrupt
 
-    def wait(self, patience: float) -> None:
-        self.cancel()
+    def allow(self, patience: float) -> None:
         if not patience:
             raise KeyboardInterrupt
-        if math.isinf(patience):
-            advice = "Finishing. Press Ctrl-C again to stop at once."
-            self._timer = Timer(REASSURE_SECONDS, log.info, [advice])
-        else:
-            self._timer = Timer(patience, os.kill, [os.getpid(), signal.SIGINT])
-        self._timer.daemon = True
-        self._timer.start()
+        self._deadline = time.process_time() + patience
 
-    def cancel(self) -> None:
-        if self._timer:
-            self._timer.cancel()
+    def _watch(self) -> None:
+        if not self.ended.wait(REASSURE_SECONDS):
+            log.info("Finishing. Press Ctrl-C again to stop at once.")
+        while not self.ended.wait(REASSURE_SECONDS / 30):
+            if time.process_time() > self._deadline:
+                return os.kill(os.getpid(), signal.SIGINT)
 
 
 @contextmanager
 def deferred(patience: float = math.inf) -> Iterator[None]:
-    """Gives the block `patience` seconds after Ctrl-C to end by itself, before KeyboardInterrupt.
+    """Gives the block `patience` CPU seconds after Ctrl-C to end, before KeyboardInterrupt.
 
     A second Ctrl-C raises it at once. Blocks may nest. A program that ignores Ctrl-C, or has its
     own handler for it, is left alone.
@@ -69,7 +65,7 @@ def deferred(patience: float = math.inf) -> Iterator[None]:
     try:
         signal.signal(signal.SIGINT, handler)
         if requested.is_set():
-            handler.wait(patience)
+            handler.allow(patience)
         yield
     except Exception as error:
         # Numba turns KeyboardInterrupt into SystemError, and a tool that Ctrl-C killed has failed.
@@ -80,5 +76,5 @@ def deferred(patience: float = math.inf) -> Iterator[None]:
         handler.patience = outer_patience
         if handler is not before:
             signal.signal(signal.SIGINT, before)
-            handler.cancel()
+            handler.ended.set()
             requested.clear()

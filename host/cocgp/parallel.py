@@ -145,7 +145,8 @@ class Cores(Pool):
     def submit(self, function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Task:
         with self._lock:
             self._waiting.append(task := Task(self, partial(function, **keywords), args))
-        self._feed()
+            if self._sent or len(self._waiting) > 1:  # a lone task is quickest done here
+                self._feed()
         return task
 
     def pursue(self, task: Task) -> None:
@@ -161,6 +162,7 @@ class Cores(Pool):
 
     def stand_by(self) -> None:
         self.hire()
+        self._feed()
         task = None if self._ready or self._starts_left else self._take()
         return task.settle() if task else super().stand_by()
 

@@ -3,7 +3,6 @@
 import signal
 import sys
 import threading
-import time
 from pathlib import Path
 
 import numpy as np
@@ -63,9 +62,11 @@ def test_only_a_later_second_ctrl_c_is_raised(monkeypatch):
 
 def test_work_that_never_reaches_its_search_is_ended(monkeypatch):
     monkeypatch.setattr(interruption, "ECHO_SECONDS", 0)
+    monkeypatch.setattr(interruption, "REASSURE_SECONDS", 0.01)
     with pytest.raises(KeyboardInterrupt), interruption.deferred(0.05):
         ctrl_c()
-        time.sleep(60)
+        while True:
+            pass
 
 
 def test_an_error_that_ctrl_c_causes_is_ctrl_c():

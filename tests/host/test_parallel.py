@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 from operator import truediv
 from uuid import uuid4
@@ -12,8 +13,10 @@ import distributed
 import numpy as np
 import pytest
 
-from cocgp import parallel
+from cocgp import Settings, fit, parallel, search
 from cocgp.errors import DeviceError
+from cocgp.search.auto import Tuning
+from cocgp.storage import load
 
 
 @pytest.fixture(autouse=True)
@@ -130,12 +133,38 @@ def test_a_busy_worker_ends_with_its_parent(ending):
         from cocgp.parallel import Cores
         pool = Cores(1, grace=0)
         pool.hire()
-        print(pool.submit(os.getpid).result(timeout=600), flush=True)
-        pool.submit(time.sleep, 6000)
+        first, _, _ = pool.submit(os.getpid), *(pool.submit(time.sleep, 6000) for _ in "ab")
+        print(first.result(timeout=600), flush=True)
         {ending}"""
     # This returns only when every process that holds the pipes has ended.
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=300)
     assert int(ran.stdout) and (ending != "pass" or not ran.stderr)
+
+
+def test_a_fit_is_the_same_when_a_worker_does_part_of_it_and_dies(monkeypatch):
+    X = np.random.default_rng(0).uniform(1, 2, (200, 3))
+    y = np.hypot(*X.T[:2]) + np.floor(3 * X[:, 2])
+    settings, tuning = Settings(generations=3000, epoch=100), Tuning(solo_steps=0)
+    alone, settings = fit(X, y, settings, tuning=tuning), replace(settings, jobs=2)
+    with search._executor(settings) as pool:
+        [worker] = workers_of(pool)
+    outcomes, collect = [], parallel.Cores._collect
+
+    def collect_and_kill(pool, task, ready, sent):
+        outcomes.append(task and not sent.exception())
+        if outcomes.count(True) == 3 and outcomes[-1]:
+            os.kill(worker, signal.SIGKILL)
+        collect(pool, task, ready, sent)
+
+    monkeypatch.setattr(parallel.Cores, "_collect", collect_and_kill)
+    helped = fit(X, y, settings, tuning=tuning)
+    assert outcomes.count(True) >= 3
+    assert (helped.model, helped.node_evaluations) == (alone.model, alone.node_evaluations)
+
+
+def test_the_command_line_uses_every_core(cocgp):
+    cocgp("fit F1 --preset standard --generations 1 --out m.json")
+    assert load("m.json").run.settings["jobs"] == 3
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 Each subcommand is a module with `add_arguments(parser)` and `run(args) -> Outcome`. It imports
 what is heavy inside `run`, so that `--help` stays quick. One that has a result to give
-after Ctrl-C sets `PATIENCE`, the seconds that it may take to reach its search.
+after Ctrl-C sets `PATIENCE`, the CPU seconds that it may take to reach its search.
 """
 
 import argparse

@@ -11,6 +11,7 @@ from typing import IO
 
 import numpy as np
 
+from cocgp import interruption
 from cocgp.errors import InputError
 from cocgp.table.cells import plain
 from cocgp.table.summaries import drop_summaries
@@ -54,8 +55,9 @@ def read_table(
 def _read(source: str | Path, options: ReadOptions, keep_text: bool, copies: ExitStack) -> Table:
     path = Path(source)
     if source == "-" or not path.is_file():  # the readers go over a file twice
-        pipe = sys.stdin.buffer if source == "-" else copies.enter_context(path.open("rb"))
-        path = copies.enter_context(_copy(pipe))
+        with interruption.deferred(patience=0):  # Ctrl-C cuts a pipe's rows short too
+            pipe = sys.stdin.buffer if source == "-" else copies.enter_context(path.open("rb"))
+            path = copies.enter_context(_copy(pipe))
     with path.open("rb") as file:
         start = file.read(MAX_LINE)
     if start[:2] in _OTHER_FORMATS:

@@ -105,7 +105,7 @@ def agreement(axes: Axes, target: str, groups: Sequence[Points]) -> None:
 
 def residuals(axes: Axes, target: str, groups: Sequence[Points]) -> None:
     """Shares of the prediction, for a target that spans decades."""
-    shares = suits_log(groups[0].rows.y) and groups[0].predicted.min() > 0
+    shares = suits_log(groups[0].rows.y) and bool(groups[0].predicted.min() > 0)
     for points in groups:
         misses = points.rows.y - points.predicted
         points.plot(axes, points.predicted, 100 * misses / points.predicted if shares else misses)

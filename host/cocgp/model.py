@@ -35,6 +35,7 @@ class Formula:
     error: float  # root mean squared, or the loss's own measure; in the target's units
     worst_error: float | None = None  # of any row; a model saved in format version 1 lacks it
     uncertainty: Uncertainty | None = None  # only of the formula that `auto` chose
+    area: int | None = None  # estimated, of its circuit, if the front is ranked by that
 
     @property
     def size(self) -> int:
@@ -48,7 +49,7 @@ class Formula:
 class Model:
     features: tuple[str, ...]
     target: str
-    front: tuple[Formula, ...]  # by rising size and falling error
+    front: tuple[Formula, ...]  # by rising size, or area, and falling error
     chosen: int
     input_scales: tuple[Scale, ...]
     target_scale: Scale

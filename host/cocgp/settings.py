@@ -8,11 +8,12 @@ from cocgp.errors import InputError
 
 PRESETS = ("auto", "paper", "standard")
 LOSSES = ("auto", "squared", "absolute", "relative", "max", "hits")
+COSTS = ("nodes", "area")
 SUBSETS = ("coevolved", "random", "all")
 DEFAULT_SECONDS = 10.0
 FIT_SHARE_OF_MAX_ERROR = 0.5  # the rest is left for an export's rounding
 
-_CHOICES = {"preset": PRESETS, "loss": LOSSES, "subset": SUBSETS}
+_CHOICES = {"preset": PRESETS, "loss": LOSSES, "subset": SUBSETS, "cost": COSTS}
 _WHOLE_RANGES = {
     "generations": (1, 10**15),
     "max_size": (1, 1000),
@@ -56,6 +57,7 @@ class Settings:
     hit_share: float = 0.97
     functions: tuple[str, ...] | None = None
     max_size: int | None = None
+    cost: str = "nodes"  # what the front is ranked by, beside the error
 
     # Where to run
     device: str = "cpu"

@@ -14,7 +14,7 @@ from cocgp.arrays import Floats, Indices
 from cocgp.circuits.inputs import Port, Span, sample
 from cocgp.circuits.netlist import Unbuildable
 from cocgp.circuits.proof import Proof, glance, predict, prove
-from cocgp.circuits.request import Request, accept, refusal
+from cocgp.circuits.request import ALLOWED_SHARE, Request, accept, refusal
 from cocgp.circuits.smallest import SAFETY, smallest
 from cocgp.circuits.synthesis import Circuit, synthesise_table
 from cocgp.errors import InputError, as_host_errors
@@ -27,13 +27,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 AUTO = "auto"
-ALLOWED_SHARE = 0.01  # of the target's range, with no specification
-FIT_SHARE = 0.25  # of the fit's own error; rounding then raises that by 3% at most
-FINEST_SHARES = (
-    2**-16,
-    2**-12,
-)  # of the target's range, for an exact fit; the second if the first fails
-BETWEEN_ROWS = 1.5  # times its worst row, a formula is taken to be off where the table has no row
 # The formats to suggest, the cheapest first.
 _ALTERNATIVES = [
     Format(width - fraction, fraction)
@@ -140,7 +133,7 @@ def _automatic(request: Request) -> Deployment:
         found += _within_envelope(request)
     if not found and (missed := request.missed()):
         raise missed
-    errors = _errors_to_try(request)
+    errors = request.strays()
     for error in errors:
         try:
             found.append(
@@ -154,20 +147,6 @@ def _automatic(request: Request) -> Deployment:
         within = f"within {errors[-1]:.3g} of this formula"
         raise refusal(f"no circuit was found {within}: {failure}", remedies)
     return min(found, key=lambda deployment: deployment.circuit.area)
-
-
-def _errors_to_try(request: Request) -> list[float]:
-    """How far the circuit may stray from the formula."""
-    scale, given = request.target_range, request.max_error
-    if request.specified is not None:
-        room, off = request.specified - request.fit_error, request.fit_error
-        if request.envelope is None:
-            room = max(room - (BETWEEN_ROWS - 1) * off, room / 2)
-        return [min(max(room, 0), scale, math.inf if given is None else given)]
-    if given is not None:
-        return [min(given, scale)]
-    little = min(FIT_SHARE * request.model.front[request.index].error, ALLOWED_SHARE * scale)
-    return sorted({max(little, share * scale) for share in FINEST_SHARES})
 
 
 def _within_envelope(request: Request) -> list[Deployment]:

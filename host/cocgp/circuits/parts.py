@@ -95,6 +95,13 @@ def values(formula: Expression, columns: Any, steps_at: Any = None, kind: type =
         return value(formula, columns)
 
 
+def kind_of(node: Expression) -> str:
+    """Its operator, with the powers that have logic of their own told apart."""
+    if node.op == "pow" and node.args[1].op == "number":
+        return {2.0: "square", 0.5: "sqrt"}.get(node.args[1].value, node.op)
+    return node.op
+
+
 def columns_of(formula: Expression) -> set[int]:
     return {int(node.value) for node in formula.walk() if node.op == "input"}
 
@@ -172,9 +179,7 @@ class _Regrouper:
         function = node._replace(args=tuple(function for function, _ in splits))
         if not cores:
             return number(values(function, [])), None
-        op = node.op
-        if op == "pow" and splits[1][1] is None:
-            op = {2.0: "square", 0.5: "sqrt"}.get(splits[1][0].value, op)
+        op = kind_of(node)
         inside_a_curve = op == "log" and _peeled(splits[0][0])[2] != ARGUMENT
         if len(cores) == 1 and (op not in self._kept or inside_a_curve):
             return function, cores.pop()

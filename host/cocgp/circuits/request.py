@@ -15,6 +15,13 @@ from cocgp.formula.expression import Expression
 from cocgp.model import Model
 from cocgp.specification import is_whole
 
+ALLOWED_SHARE = 0.01  # of the target's range, with no specification
+FIT_SHARE = 0.25  # of the fit's own error; rounding then raises that by 3% at most
+FINEST_SHARES = (
+    2**-16,
+    2**-12,
+)  # of the target's range, for an exact fit; the second if the first fails
+BETWEEN_ROWS = 1.5  # times its worst row, a formula is taken to be off where the table has no row
 LARGEST_WHOLE = 2**40  # a column of larger whole numbers is taken as real
 
 
@@ -79,6 +86,19 @@ class Request:
         bins = np.arange(len(exact)) // known.envelope.width
         lows, highs = np.take(known.envelope.lows, bins), np.take(known.envelope.highs, bins)
         return exact, exact + lows, exact + highs
+
+    def strays(self) -> list[float]:
+        """How far an automatic format may stray from the formula; a second choice may follow."""
+        scale, given = self.target_range, self.max_error
+        if self.specified is not None:
+            room, off = self.specified - self.fit_error, self.fit_error
+            if self.envelope is None:
+                room = max(room - (BETWEEN_ROWS - 1) * off, room / 2)
+            return [min(max(room, 0), scale, math.inf if given is None else given)]
+        if given is not None:
+            return [min(given, scale)]
+        little = min(FIT_SHARE * self.model.front[self.index].error, ALLOWED_SHARE * scale)
+        return sorted({max(little, share * scale) for share in FINEST_SHARES})
 
     def missed(self) -> InputError | None:
         """The refusal, if the formula itself misses the specification."""

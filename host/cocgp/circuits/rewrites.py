@@ -6,12 +6,36 @@ from collections.abc import Mapping
 import numpy as np
 
 from cocgp.arrays import Floats
-from cocgp.circuits.parts import columns_of, factors_of, joined, raised, scaled, terms_of, values
+from cocgp.circuits.parts import (
+    CORNERS,
+    LOGARITHMS,
+    POWERS,
+    Sum,
+    columns_of,
+    factors_of,
+    joined,
+    kind_of,
+    raised,
+    regrouped,
+    scaled,
+    terms_of,
+    values,
+)
 from cocgp.formula.expression import Expression, call, number
 
 CUTS = 16  # values of each input along which a surface is cut
 CHECKED = 257  # values of each input on which the separated surface is compared with it
 MOST_PRODUCTS = 4
+
+
+def groupings(formula: Expression, sample: Mapping[int, Floats]) -> list[Sum]:
+    """The distinct ways to regroup the formula exactly."""
+    nested, roots = horner(formula), []
+    for form in dict.fromkeys([nested, through_logarithms(nested, sample)]):
+        present = frozenset(map(kind_of, form.walk()))
+        choices = frozenset[str](), CORNERS, CORNERS | POWERS, CORNERS | LOGARITHMS
+        roots += [regrouped(form, kept) for kept in dict.fromkeys(c & present for c in choices)]
+    return list(dict.fromkeys(roots))
 
 
 def substituted(formula: Expression, numbers: Mapping[int, float]) -> Expression:

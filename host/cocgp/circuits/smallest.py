@@ -10,7 +10,7 @@ from cocgp.circuits.budget import Budget
 from cocgp.circuits.estimate import estimated_area
 from cocgp.circuits.inputs import Span, sample
 from cocgp.circuits.netlist import Unbuildable
-from cocgp.circuits.parts import CORNERS, LOGARITHMS, POWERS, Curve, Sum, regrouped, walk
+from cocgp.circuits.parts import Curve, Sum, regrouped, walk
 from cocgp.circuits.proof import Columns, Proof, can_sweep, glance, prove
 from cocgp.circuits.synthesis import Circuit, synthesise
 from cocgp.formula.expression import Expression
@@ -110,10 +110,8 @@ class _Search:
                 gain **= 0.5
 
     def _ways(self, error: float) -> Iterator[_Way]:
-        nested = rewrites.horner(self._formula)
-        for form in dict.fromkeys([nested, rewrites.through_logarithms(nested, self._sample)]):
-            for kept in frozenset(), CORNERS, CORNERS | POWERS, CORNERS | LOGARITHMS:
-                yield _Way(regrouped(form, kept), 0.0)
+        for root in rewrites.groupings(self._formula, self._sample):
+            yield _Way(root, 0.0)
         if len(self._spans) == 2:
             ranges = {column: span[:2] for column, span in self._spans.items()}
             if found := rewrites.separated(self._formula, ranges, SEPARATION_SHARE * error):

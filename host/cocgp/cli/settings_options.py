@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
-from cocgp.settings import DEFAULT_SECONDS, LOSSES, PRESETS, SUBSETS, Settings
+from cocgp.settings import COSTS, DEFAULT_SECONDS, LOSSES, PRESETS, SUBSETS, Settings
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -31,6 +31,7 @@ _GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
         "loss": (str, "|".join(LOSSES), "what to minimise"),
         "functions": (_names, "add,mul,...", "the functions that formulas may use"),
         "max_size": (_N, "N", "the most nodes in a formula"),
+        "cost": (str, "|".join(COSTS), "rank the front by size, or by its circuits' area"),
         "seed": (_N, "N", "for the random choices (default: 0)"),
     },
     "device": {

@@ -19,6 +19,7 @@ def facts_of(result: "Result", data: Dataset, held: Dataset | None) -> dict[str,
     model = result.model
     front = [
         {"formula": model.text(index), "size": entry.size, "r2": entry.r2, "error": entry.error}
+        | ({} if entry.area is None else {"area": entry.area})
         for index, entry in enumerate(model.front)
     ]
     if held:
@@ -73,12 +74,13 @@ def summary(model: Model, facts: dict[str, Any], settings: Settings) -> str:
 def _log_front(model: Model, facts: dict[str, Any]) -> None:
     from cocgp.readable import readable
 
-    log.info("\n    #  size        R²      error  formula")
+    cost = "size" if model.formula.area is None else "area"
+    log.info("\n    #  %s        R²      error  formula", cost)
     for index, entry in enumerate(facts["front"]):
         text = readable(model, index)
         text = text if len(text) <= 66 else text[:63] + "..."
         mark = ">" if index == model.chosen else " "
-        scores = entry["size"], entry["r2"], entry["error"]
+        scores = entry[cost], entry["r2"], entry["error"]
         log.info("%s %3d %5d %9.6f %10.4g  %s", mark, index, *scores, text)
     log.info("")
 

@@ -60,7 +60,9 @@ def _price(job: Pursuit, j: int, power: int) -> float:
 
 
 @leaf
-def _climb(job: Pursuit, scratch: Floats, span: Floats, terms: Indices, count: int, k: int) -> float:
+def _climb(
+    job: Pursuit, scratch: Floats, span: Floats, terms: Indices, count: int, k: int
+) -> float:
     """Moves term k's exponents to a local best, beside the first `count` terms, which the span
     holds. Gives its gain, net of its price."""
     exponents, last, movable = terms[k], len(job.basis) - 1 + count, terms.shape[1]

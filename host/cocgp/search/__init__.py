@@ -63,10 +63,11 @@ def fit(
         data.check_columns(features, target)
         with clock.running():
             if settings.preset == "auto":
-                from cocgp.search.auto import Auto, Tuning
+                from cocgp.search.auto import Auto, Tuning, WorstCase
 
                 islands = settings.lanes or AUTO_CPU_LANES if roams else opened.lanes
-                method: Method = Auto(data, opened, clock, pool, islands, tuning or Tuning())
+                kind = WorstCase if data.loss.name == "max" else Auto
+                method: Method = kind(data, opened, clock, pool, islands, tuning or Tuning())
             else:
                 from cocgp.search.published import Published  # SymPy is slow to import
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -48,6 +48,10 @@ class Data:
                 X, y, weights = X[kept], y[kept], weights[kept]
             weights = weights / weights.max()
         return cls(X, y, weights, _loss(settings), settings, kept)
+
+    def take(self, rows: Indices) -> "Data":
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights, kept=None)
 
     def rows_given(self, rows: Indices) -> Indices:
         """Some rows' places in the caller's table."""

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -157,6 +157,12 @@ class Loop:
             tuple(map(tuple, sample.tolist())),
             Specification.measure(X, method.data.y, front[chosen].expression, max_error),
         )
+        if final and settings.cost == "area":
+            from cocgp.circuits.cost import ranked_by_area
+
+            model = ranked_by_area(model)
+            measured = Specification.measure(X, method.data.y, model.formula.expression, max_error)
+            model = replace(model, specification=measured)
         return Result(
             model=model,
             # A device's rounding can hide from it that the printed formula is close enough.

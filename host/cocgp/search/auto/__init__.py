@@ -2,5 +2,6 @@
 
 from cocgp.search.auto.method import Auto
 from cocgp.search.auto.tuning import Tuning
+from cocgp.search.auto.worst_case import WorstCase
 
-__all__ = ["Auto", "Tuning"]
+__all__ = ["Auto", "Tuning", "WorstCase"]

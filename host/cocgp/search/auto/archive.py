@@ -66,6 +66,15 @@ class Archive:
             return fitted
         return noisy if self.main.gain < NOISY_GAIN and best.unexplained > 0.02 else unfinished
 
+    @property
+    def fronts(self) -> list[Front]:
+        return [self.main, *self._lineages]
+
+    def rescore(self, judge: Judge) -> None:
+        """For a judge that sees other rows."""
+        self._judge = judge
+        self.restore(self.state())
+
     def state(self) -> dict[str, Any]:
         space = self._judge.space
         fronts = [

@@ -62,10 +62,10 @@ class Finisher:
     def front(self, entries: list[Entry], chosen: Entry) -> tuple[list[Formula], int]:
         """The chosen formula, among those that none beats in both size and error; and its place."""
         wanted, clock = self.formula(chosen), self._clock
-        others = [self._plain(self._judge.constant)]
+        others = [self.plain(self._judge.constant)]
         for entry in self._thinned(entries, chosen)[1:]:
             if not wanted or clock.seconds < clock.limit * (1 + GRACE) + GRACE:
-                others.append(self._plain(entry))
+                others.append(self.plain(entry))
         front = [formula for formula in others if formula]
         if wanted:
             # Under unequal noise or with outliers, a worse formula may have the smaller error.
@@ -83,7 +83,7 @@ class Finisher:
             formula = None
             with suppress(*UNUSABLE):
                 formula = self._polished(entry)
-            self._latest = entry, formula or self._plain(entry)
+            self._latest = entry, formula or self.plain(entry)
         return self._latest[1]
 
     def is_exact(self, entry: Entry) -> bool:
@@ -121,7 +121,7 @@ class Finisher:
         _, cut, squares = misfit(predicted, view, most, price, spread)
         return np.flatnonzero(squares > cut)
 
-    def _plain(self, entry: Entry) -> Formula | None:
+    def plain(self, entry: Entry) -> Formula | None:
         space = self._space
         with suppress(*UNUSABLE):
             form = space.form(entry.tape)
@@ -180,6 +180,8 @@ class Finisher:
     @property
     def _refit_rows(self) -> int:
         space = self._space
+        if space.loss.penalty == Penalty.WORST:
+            return space.size  # its sample holds the hardest rows
         most = max(REFIT_CELLS // len(space.atoms), space.size)
         return min(len(self._data.y), most, REFIT_ROWS)
 

@@ -38,13 +38,9 @@ class Auto(Method):
         """The `islands` take turns on the device's lanes, if those are fewer."""
         super().__init__(data, device, clock)
         self.format = self.format if self.settings.format else None
-        self._space = space = Space(data, tuning, self.format)
-        self._judge = judge = Judge(space)
-        self._archive, self._chooser = Archive(judge), Chooser(judge)
-        self._finisher, self._tuning = Finisher(data, judge, clock), tuning
-        self._pool, self._shared = pool, Shared(judge, device, clock)
-        pool.share(self._shared)
-        self._islands, self._shares = Islands(space, device), max(islands // device.lanes, 1)
+        self._tuning, self._pool = tuning, pool
+        self._look_at(space := self._new_space())
+        self._archive, self._shares = Archive(judge := self._judge), max(islands // device.lanes, 1)
         self.scales, self.offspring, self.stops_midway = space.scales, self._islands.offspring, True
         self._in_flight: deque[tuple[Future[Findings], Front, Task]] = deque()
         self._steps = self._standing = 0  # in all, and when the best entry was last shortened
@@ -59,6 +55,16 @@ class Auto(Method):
                     for proposal in start(space, self.rng):
                         refiner.develop(proposal, judge.constant)
         self._review()
+
+    def _new_space(self) -> Space:
+        return Space(self.data, self._tuning, self.format)
+
+    def _look_at(self, space: Space) -> None:
+        self._space, self._judge = space, Judge(space)
+        self._chooser, self._islands = Chooser(self._judge), Islands(space, self.device)
+        self._finisher = Finisher(self.data, self._judge, self.clock)
+        self._shared = Shared(self._judge, self.device, self.clock)
+        self._pool.share(self._shared)
 
     @property
     def lag(self) -> int:
@@ -112,7 +118,17 @@ class Auto(Method):
     def formulas(self, final: bool) -> tuple[list[Formula], int]:
         main = self._archive.main
         entries = [*main.niches.values()] if final else []
-        return self._finisher.front(entries, self._solution or self._chooser.chosen(main))
+        front, chosen = self._finisher.front(entries, self._chosen(final))
+        if final and self.settings.cost == "area":
+            from cocgp.search.auto.cheapest import cheapest
+
+            front += filter(
+                None, map(self._finisher.formula, cheapest(self._archive.fronts, self._space))
+            )
+        return front, chosen
+
+    def _chosen(self, final: bool) -> Entry:
+        return self._solution or self._chooser.chosen(self._archive.main)
 
     def outliers(self, formula: Formula) -> tuple[int, ...]:
         return tuple(self.data.rows_given(self._finisher.outliers(formula)).tolist())
@@ -139,18 +155,26 @@ class Auto(Method):
             self.best_error = math.exp(chosen.cost / 2)
             self.clock.reserve = self._finisher.seconds([*main.niches.values()], chosen)
         if self.settings.goal[0]:
-            enough = (e for _, e in sorted(main.niches.items()) if self._may_be_enough(e))
-            for entry in enough:
-                formula = self._finisher.formula(entry)
-                if formula and self.data.accepts(formula.expression):
-                    self.solved, self._solution = True, entry
-                    return
-        # A long exact fit may be an approximation, or a law that is yet to be written shortly.
-        patience = max(best.size - self._tuning.evident_size, 0) ** 2 / 2
-        lasted = self._steps - self._standing >= patience
-        if best.exact and lasted and self._finisher.is_exact(best):
+            self._check_goal()
+        lasted = self._steps - self._standing >= self._patience(best)
+        if not self.solved and best.exact and lasted and self._is_exact(best):
             self.exhausted, self._solution = True, best
             self.solved = not self.settings.goal[0]
+
+    def _check_goal(self) -> None:
+        niches = sorted(self._archive.main.niches.items())
+        for entry in (entry for _, entry in niches if self._may_be_enough(entry)):
+            formula = self._finisher.formula(entry)
+            if formula and self.data.accepts(formula.expression):
+                self.solved, self._solution = True, entry
+                return
+
+    def _patience(self, entry: Entry) -> float:
+        """A long fit may be an approximation, or a law that is yet to be written shortly."""
+        return max(entry.size - self._tuning.evident_size, 0) ** 2 / 2
+
+    def _is_exact(self, entry: Entry) -> bool:
+        return self._finisher.is_exact(entry)
 
     def _may_be_enough(self, entry: Entry) -> bool:
         is_new, self._tried[entry.size] = self._tried.get(entry.size) is not entry, entry

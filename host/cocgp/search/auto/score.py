@@ -105,9 +105,10 @@ class Judge:
         if tolerance is None:
             return False
         errors = np.abs(self.predictions(entry.tape)[: space.size] - space.y)
-        if space.loss.penalty == Penalty.WORST and errors.mean() < tolerance:
+        if space.loss.penalty == Penalty.WORST and errors.mean() < tolerance <= errors.max():
             errors = np.abs(
-                self.predictions(fit_worst(entry.tape, space.sample))[: space.size] - space.y
+                self.predictions(fit_worst(entry.tape, space.sample, tolerance))[: space.size]
+                - space.y
             )
         return bool((errors < tolerance).mean() >= share)
 

@@ -1,0 +1,74 @@
+"""The `max` loss, specifications, and fronts ranked by area."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cocgp import Settings, fit
+from cocgp.circuits.deployment import deploy
+from cocgp.search.auto.hard_rows import HardRows
+from cocgp.search.data import Data
+
+
+def rare_layer(rows):
+    rng = np.random.default_rng(0)
+    X = rng.random((rows, 2))
+    return X, X[:, 1] ** 2 + np.exp(-3000 * X[:, 0]) + rng.uniform(-0.01, 0.01, rows)
+
+
+def test_a_trainer_breeds_the_rows_where_it_fails_into_the_predictor():
+    X, y = rare_layer(100_000)
+    rng, errors = np.random.default_rng(0), np.abs(y - X[:, 1] ** 2)
+    errors[X[:, 0] < 1e-4] = 0  # the table's extremes are in any subset
+    predictor = HardRows(Data.checked(X, y, None, Settings()), 1024, rng)
+    assert predictor.is_fooled(errors) and (errors[predictor.rows] > 0.1).sum() < 3
+    count, predictor.rows = len(predictor.rows), predictor.bred(errors, rng)
+    assert not predictor.is_fooled(errors) and (errors[predictor.rows] > 0.1).sum() > 30
+    assert len(set(predictor.rows)) == count
+
+
+def test_a_rare_region_of_a_long_table_is_fitted():
+    X, y = rare_layer(200_000)
+    result = fit(X, y, Settings(max_error=0.08, generations=300_000))
+    assert result.solved and np.abs(result.model.predict(X) - y).max() <= 0.04
+
+
+def test_a_formula_that_is_exact_but_for_a_rare_region_does_not_end_the_search():
+    X = np.random.default_rng(0).random((100_000, 2))
+    y = X[:, 0] + X[:, 1] + (np.abs(X[:, 0] - 0.3) < 2e-5)
+    result = fit(X, y, Settings(max_error=0.01, generations=2000))
+    assert not result.solved and result.generations == 2000
+
+
+def test_noise_near_the_specification_buys_no_long_formula():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(1, 5, (300, 1))
+    y = 3 * np.log(X[:, 0]) + rng.uniform(-0.07, 0.07, 300)
+    result = fit(X, y, Settings(max_error=0.1, generations=20_000))
+    assert result.solved and result.model.formula.size <= 8
+
+
+def test_a_long_table_resumes_as_if_it_had_not_stopped():
+    X, y = rare_layer(20_000)
+    settings = Settings(loss="max", generations=40_000)
+    first = fit(X, y, replace(settings, generations=30_000))
+    assert first.checkpoint["counters"]["generations"] > 0
+    assert fit(X, y, settings, resume=first.checkpoint).model == fit(X, y, settings).model
+
+
+@pytest.mark.parametrize("preset", ["auto", "standard"])
+def test_a_front_ranked_by_area(preset):
+    X = np.random.default_rng(0).integers(1, 64, (500, 3)).astype(float)
+    y = X[:, 0] * np.sin(X[:, 1] / 40) + np.sqrt(X[:, 2] + X[:, 0])
+    settings = Settings(
+        preset, generations=5000, cost="area", max_error=2 if preset == "auto" else None
+    )
+    model = fit(X, y, settings).model
+    areas, errors = zip(*((formula.area, formula.error) for formula in model.front), strict=True)
+    assert len(areas) > 1 and (np.diff(areas) > 0).all() and (np.diff(errors) < 0).all()
+    if preset == "auto":
+        assert model.chosen == next(place for place, error in enumerate(errors) if error <= 2)
+        assert model.formula.area == pytest.approx(
+            deploy(model, model.chosen).circuit.area, rel=0.5
+        )

@@ -30,10 +30,7 @@ def seconds(function, subset, seed, args):
         X, y, searching.settings(args, time=args.seconds, subset=subset, seed=seed, **goal)
     )
     if args.verbose:
-        print(
-            f"  {subset} {result.search_seconds:.1f} s, off by {result.model.formula.error:.3g}: {result.model.text()[:200]}",
-            flush=True,
-        )
+        print(f"  {subset}, {result.search_seconds:.1f} s: {result.model.text()}", flush=True)
     return result.search_seconds if result.solved else math.inf
 
 
@@ -49,7 +46,6 @@ if __name__ == "__main__":
         cells = []
         for subset in args.subsets:
             times = [seconds(function, subset, seed, args) for seed in searching.seeds(args)]
-            cells.append(
-                f"{subset} {sum(map(math.isfinite, times))}/{len(times)}, median {statistics.median(times):.1f} s"
-            )
+            solved, median = sum(map(math.isfinite, times)), statistics.median(times)
+            cells.append(f"{subset} {solved}/{len(times)}, median {median:.1f} s")
         print(f"{name:16}" + "; ".join(cells), flush=True)

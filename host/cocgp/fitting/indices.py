@@ -72,7 +72,7 @@ def find_index(job: IndexSearch, starts: Indices, largest: int) -> tuple[Indices
         gain = _gain(job, start, u, sums)
         if gain > best:
             multiples, best = start, gain
-    multiples, moved = multiples.copy(), True
+    multiples, moved = multiples.copy(), largest > 0
     while moved:
         moved = False
         for j in range(len(multiples)):

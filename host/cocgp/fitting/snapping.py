@@ -87,7 +87,7 @@ def _move(tape: Tape, starts: Indices, i: int, drop: bool) -> tuple[float, float
                 if tape[j, OP] == SIN or tape[j, OP] == COS:
                     return np.rint(value / (math.pi / 2)) * (math.pi / 2), 2.0
                 break
-        return 0.0, 2.0
+        return (0.0, 2.0) if drop else (math.copysign(1.0, value), 1.0)
     if drop:
         return 0.0, 3.0
     if op == ADD:
@@ -153,9 +153,10 @@ def _snap(
             if tape[i, STATE] != FREE or refused[i]:
                 continue
             idle = not gram[k, k] > 0
-            for drop in range(1 if idle or tape[i, OP] == NUMBER else 2):
+            is_offset = tape[i, OP] == NUMBER
+            for drop in range(int(idle and is_offset), 1 if idle and not is_offset else 2):
                 rest, nodes = _move(tape, starts, i, drop == 1)
-                nodes += (totals[i] - totals[starts[i - 1]]) * drop
+                nodes += 0 if is_offset else (totals[i] - totals[starts[i - 1]]) * drop
                 distance = tape[i, VALUE] - rest
                 rise = 0.0 if idle else distance * distance / spread[k, k]
                 # The quadratic can't see that a redundant constant, or an exponent that has not

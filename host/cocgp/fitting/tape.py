@@ -46,8 +46,13 @@ def to_tape(a: Sum) -> Tape:
 
 def _write(a: Sum, rows: list[Row], within: str) -> None:
     """Leaves fixed the one constant of a sum that a constant outside it can stand in for."""
-    rows.append((NUMBER, a.offset, FIXED if within == "exp" else FREE if a.offset else RESTING))
-    gauge = within in ("sum", "log", "abs")
+    gauge, offset = (
+        within in ("sum", "log", "abs"),
+        FREE if abs(a.offset) not in (0, 1) else RESTING,
+    )
+    if within == "exp" or (gauge and abs(a.offset) == 1 and all(abs(c) != 1 for _, c in a.terms)):
+        gauge, offset = False, FIXED
+    rows.append((NUMBER, a.offset, offset))
     for product, c in a.terms:
         for place, ((op, arg), exponent) in enumerate(product):
             if op in terms.COLUMNS:

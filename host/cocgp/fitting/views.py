@@ -7,7 +7,20 @@ from cocgp.fitting.least_squares import first_soft, linearise_block, workspace
 from cocgp.fitting.sample import Sample
 from cocgp.fitting.snapping import weigh
 from cocgp.fitting.sweep import BLOCK, forward
-from cocgp.fitting.tape import ABS, FIXED, FREE, OP, POWER, RESTING, STATE, Tape
+from cocgp.fitting.tape import (
+    ABS,
+    ADD,
+    FIXED,
+    FREE,
+    NUMBER,
+    OP,
+    POWER,
+    RESTING,
+    STATE,
+    TIMES,
+    VALUE,
+    Tape,
+)
 from cocgp.numerics.jit import kernel
 from cocgp.numerics.simd import DOUBLES, inlined, load, store
 
@@ -64,7 +77,12 @@ def outline(tape: Tape) -> tuple[Indices, Floats]:
     )
     weigh(tape, totals)
     for i in range(len(tape)):
-        nodes[i] = totals[i + 1] - totals[starts[i]]
+        op, dropped = tape[i, OP], tape[i, VALUE] == 0
+        nodes[i] = totals[i + 1] - totals[i]
+        if op > NUMBER:
+            nodes[i] = 0 if dropped and op in (ADD, POWER) else nodes[i] + nodes[i - 1]
+        if op in (ADD, TIMES):
+            nodes[i] += nodes[starts[i - 1] - 1]
     return starts, nodes
 
 

@@ -4,23 +4,35 @@ The results are for printing, and are no longer in normal form.
 """
 
 import math
+from collections.abc import Callable
 
 from cocgp.formula.expression import Expression, call, number
-from cocgp.formula.terms import Atom, Product, Sum, scale
+from cocgp.formula.terms import Atom, Sum
 
 
-def over_one(a: Sum) -> Sum:
-    """a/(b + exp(u)) becomes c/(1 + d·exp(u))."""
+def regauged(a: Sum, divisor: Callable[[Sum], float]) -> Sum:
+    """Divides each bracket by a positive number, so that another of its constants becomes 1."""
     terms = []
     for product, coefficient in a.terms:
         factors: list[tuple[Atom, float]] = []
         for (op, arg), exponent in product:
-            if op == "sum" and len(arg.terms) == 1 and arg.offset > 0 and _grows(arg.terms[0][0]):
-                coefficient *= arg.offset**exponent
-                arg = scale(arg, 1 / arg.offset)._replace(offset=1.0)
+            if op == "sum":
+                inner = regauged(arg, divisor)
+                by = divisor(inner)
+                coefficient *= by**exponent
+                arg = Sum(tuple((p, c / by) for p, c in inner.terms), inner.offset / by)
             factors.append((Atom(op, arg), exponent))
-        terms.append((tuple(factors), coefficient))
-    return Sum(tuple(terms), a.offset)
+        terms.append((tuple(sorted(factors)), coefficient))
+    return Sum(tuple(sorted(terms)), a.offset)
+
+
+def over_one(a: Sum) -> Sum:
+    """a/(b + exp(u)) becomes c/(1 + d·exp(u))."""
+    return regauged(a, lambda bracket: abs(bracket.offset) * is_logistic(bracket) or 1.0)
+
+
+def is_logistic(bracket: Sum) -> bool:
+    return [[atom.op for atom, _ in product] for product, _ in bracket.terms] == [["exp"]]
 
 
 def with_widths(node: Expression) -> Expression:
@@ -38,10 +50,6 @@ def with_widths(node: Expression) -> Expression:
     if is_lorentzian and _is_centred_square(first) and second.value % 1:
         return call("add", first, call("pow", number(math.sqrt(second.value)), number(2)))
     return node
-
-
-def _grows(product: Product) -> bool:
-    return len(product) == 1 and product[0][0].op == "exp"
 
 
 def _is_centred_square(node: Expression) -> bool:

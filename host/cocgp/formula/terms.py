@@ -81,10 +81,13 @@ def _roots_split(product: Product) -> bool:
 
 
 def _as_product(a: Sum, keep_sign: bool = False) -> tuple[Product, float]:
-    """A lone term as it is, or else the sum in brackets with its largest coefficient taken out."""
+    """A lone term as it is, or else the sum in brackets with its largest coefficient taken out.
+    A sum that has a 1, such as 1 − c·x, keeps it."""
     if len(a.terms) == 1 and not a.offset:
         return a.terms[0]
     lead = max([c for _, c in a.terms], key=abs)
+    if abs(a.offset) == 1 or any(abs(c) == 1 for _, c in a.terms):
+        lead = math.copysign(1, lead)
     if keep_sign or abs(lead) == 1:
         lead = abs(lead)
     if lead < 0 and a.offset >= 0:

@@ -7,43 +7,69 @@ forms and few plain ones, seldom pays for any (Bartlett, Desmond and Ferreira's 
 import math
 from dataclasses import dataclass
 
+from cocgp.formula.familiar import is_logistic
 from cocgp.formula.terms import COLUMNS, Atom, Sum
 from cocgp.operators import OPERATORS
 
-_POWERS = {1: 0.0, -1: 0.5, 2: 0.8, -2: 1.2, 0.5: 1.2, -0.5: 1.4, 3: 1.8, -3: 2.0, 4: 2.2, 1.5: 2.2}
+_POWERS = {1: 0.0, -1: 0.5, 2: 0.8, -2: 1.2, 0.5: 1.2, -0.5: 1.4, 3: 2.2, -3: 2.4, 4: 2.6, 1.5: 2.8}
 
 
 @dataclass(frozen=True)
 class Prior:
     term: float = 1.2  # for each term of a sum
-    factor: float = 0.7  # for each factor of a term
+    factor: float = 1.0  # for each factor of a term
     constant: float = 0.7  # for each constant, beside the digits that it needs
-    bracket: float = 0.5
-    nesting: float = 2.5  # for each function that a function lies within; laws seldom nest them
-    rare_power: float = 2.8  # a whole or half power that `_POWERS` lacks
-    real_power: float = 3.0  # a fitted one
+    bracket: float = 0.3
+    nesting: float = 3.0  # for each function that a function lies within; laws seldom nest them
+    rare_power: float = 4.0  # a whole or half power that `_POWERS` lacks
+    real_power: float = 2.5  # a fitted one
+    repeat: float = 1.0  # a factor that the formula already has, as in x^n/(x^n + k)
+    return_of_column: float = 2.0  # a column in a second guise, as approximations have it
+    logistic: float = -2.5  # 1/(1 ± exp u) is commoner than its pieces suggest
+    # In many tables each of several columns simply adds a little. Past a first few, so does its term.
+    linear: float = -3.5
+    regression: float = 5.0
 
     def nats(self, form: Sum, columns: int) -> float:
         """`columns` is how many there were to choose from."""
-        return self._sum(form, math.log(max(columns, 1)), 0)
+        plain = [p for p, _ in form.terms if len(p) == 1 and p[0][0].op in COLUMNS and p[0][1] == 1]
+        regression = min(self.regression + self.linear * len(plain), 0) * bool(form.offset)
+        return regression + _Reading(self, math.log(columns + 1)).sum(form, 0)
 
-    def _sum(self, a: Sum, choice: float, depth: int) -> float:
+
+class _Reading:
+    """Goes through one formula, and remembers what it has met."""
+
+    def __init__(self, prior: Prior, choice: float) -> None:
+        self._prior, self._choice = prior, choice
+        self._met: set[object] = set()
+
+    def sum(self, a: Sum, depth: int) -> float:
+        prior = self._prior
         # The order of terms, and of factors, says nothing.
-        nats = self.constant * bool(a.offset) - math.lgamma(len(a.terms) + 1)
+        nats = prior.constant * bool(a.offset) - math.lgamma(len(a.terms) + 1)
         for product, coefficient in a.terms:
-            nats += self.term + self.constant * (abs(coefficient) != 1)
+            nats += prior.term + prior.constant * (abs(coefficient) != 1)
             nats -= math.lgamma(len(product) + 1)
-            for atom, exponent in product:
-                odd = self.real_power if exponent * 2 % 1 else self.rare_power
-                nats += self.factor + _POWERS.get(exponent, odd) + self._atom(atom, choice, depth)
+            for factor in product:
+                nats += prior.factor + self._factor(*factor, depth)
         return nats
 
-    def _atom(self, atom: Atom, choice: float, depth: int) -> float:
-        if atom.op in COLUMNS:
-            return choice
-        # Each holds at least one term of one factor, which is no news.
-        least = self.term + self.factor
-        if atom.op == "sum":
-            return self.bracket + self._sum(atom.arg, choice, depth) - self.factor
-        own = OPERATORS[atom.op].nats + self.nesting * depth
-        return own + self._sum(atom.arg, choice, depth + 1) - least
+    def _factor(self, atom: Atom, exponent: float, depth: int) -> float:
+        prior, met, (op, arg) = self._prior, self._met, atom
+        nats = _POWERS.get(exponent, prior.real_power if exponent * 2 % 1 else prior.rare_power)
+        if (atom, exponent) in met:
+            return prior.repeat
+        if op in COLUMNS:
+            nats += max(self._choice, 1 + prior.return_of_column) if atom in met else self._choice
+        elif op == "sum":
+            nats += prior.bracket + self.sum(arg, depth) - prior.factor
+            nats += prior.logistic * (exponent == -1 and bool(arg.offset) and is_logistic(arg))
+        else:
+            # Any argument has a term and a factor, which is no news.
+            inner = (
+                prior.repeat if arg in met else self.sum(arg, depth + 1) - prior.term - prior.factor
+            )
+            nats += OPERATORS[op].nats + prior.nesting * depth + inner
+        met.update([(atom, exponent), atom if op in COLUMNS else arg])
+        return nats

@@ -5,7 +5,7 @@ import numpy as np
 from cocgp.arrays import Floats
 
 GLANCE = 64  # rows that show a column's digits
-FULL_PRECISION = 3e-12  # leaves room for a law that cancels a few digits
+FULL_PRECISION = 1e-10  # leaves room for a law that cancels a few digits
 SINGLE_PRECISION = 2e-7
 FEWEST_EXACT_DIGITS = 6  # with fewer, rounding is noise like any other
 COARSEST_EXACT = 2e-5  # of the target's spread; likewise

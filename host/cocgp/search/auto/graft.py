@@ -40,6 +40,15 @@ class Gap(NamedTuple):
     view: Sample
     weight: Floats  # how the formula responds to the part, at each row
     basis: Floats  # orthonormal: the constants' effects and the weight, and last the residuals
+    powers: Sequence[int] = ()  # columns whose fitted powers will multiply the site too
+
+
+class Outlook(NamedTuple):
+    """How the search is going, as far as a move needs to know."""
+
+    gain: float  # what islands have lately gained on the front being built on
+    rows: int  # that show a gain of that size
+    lawful: bool  # whether the table is fitted so well that it may well follow a law
 
 
 class Proposal(NamedTuple):
@@ -70,12 +79,15 @@ def choose_view(space: Space, base: Entry, rng: np.random.Generator) -> Sample:
     return view.without(base.outliers) if rng.random() < 0.7 else view
 
 
-def gaps(tape: Tape, sites: Sequence[Site], view: Sample, rows: int) -> list[Gap]:
-    """Linearises once for all the sites."""
+def gaps(
+    tape: Tape, sites: Sequence[Site], view: Sample, rows: int, powers: Sequence[int] = ()
+) -> list[Gap]:
+    """Linearises once for all the sites. Those that multiply get free `powers` of some columns."""
     places = np.array([site.place for site in sites])
     jacobian, slopes, values = views.linearise(tape, view, rows, places)
     residuals, found = jacobian[-1], []
     screening.extend(jacobian[:-1], 0)
+    logs = np.log(view.columns[list(powers), :rows])
     for site, slope, value in zip(sites, slopes, values, strict=True):
         weight, wanted = slope if site.root is None else slope * value, residuals
         if site.root is not None and not view.link:
@@ -83,10 +95,24 @@ def gaps(tape: Tape, sites: Sequence[Site], view: Sample, rows: int) -> list[Gap
             if change.min() > INVERTIBLE[0] and change.max() < INVERTIBLE[1]:
                 # Undoing the root makes the graft's effect exactly linear, however large it is.
                 wanted = weight * ((1 + change) ** site.root if site.root else np.log1p(change))
-        basis = np.concatenate([jacobian[:-1], [weight, wanted]])
-        screening.extend(basis, len(basis) - 2)
-        found.append(Gap(tape, site, view, weight / (np.abs(weight).max() or 1), basis))
+        own = () if site.root is None else powers
+        basis = np.concatenate([jacobian[:-1], logs[: len(own)] * weight, [weight, wanted]])
+        screening.extend(basis, len(jacobian) - 1)
+        found.append(Gap(tape, site, view, weight / (np.abs(weight).max() or 1), basis, own))
     return found
+
+
+def some_gaps(
+    space: Space, base: Entry, outlook: Outlook, count: int, rng: np.random.Generator
+) -> list[Gap]:
+    """At random sites. A law's parts show best once every power is free to make up for the rest."""
+    tape, powers = base.tape, []
+    if outlook.lawful and space.vocabulary.real_powers and rng.random() < 0.5:
+        tape = edits.loosened(tape, unsign=False)
+        views.use_signs(tape, space.sample, real_powers=True)
+        powers = edits.some(space.positive, space.tuning.columns, rng) if rng.random() < 0.6 else []
+    sites = {choose_site(tape, space.vocabulary.roots, rng): 0 for _ in range(count)}
+    return gaps(tape, [*sites], choose_view(space, base, rng), outlook.rows, powers)
 
 
 def grafted(gap: Gap, parts: Sequence[Tape], gain: float) -> Proposal:
@@ -99,7 +125,7 @@ def grafted(gap: Gap, parts: Sequence[Tape], gain: float) -> Proposal:
     else:
         after = [(POWER, 1 / root, RESTING), MULTIPLY]
     tape = edits.insert(gap.tape, gap.site.place, edits.total(parts, zeros, before), after)
-    return Proposal(tape, gap.view, gain)
+    return Proposal(edits.widen(tape, gap.site.place, gap.powers), gap.view, gain)
 
 
 class Parts:

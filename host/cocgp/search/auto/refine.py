@@ -72,7 +72,7 @@ class Refiner:
         )
         if tuning.snapping:
             tape = tighten(tape, view, rows, fitted, price)[0]
-        return self._settle(tape, view, rows)
+        return self._settle(tape, view, rows, base)
 
     def _loosened(self, tape: Tape) -> Tape:
         vocabulary = self._space.vocabulary
@@ -91,17 +91,17 @@ class Refiner:
             else max(rows, LEAST_ROWS)
         )
 
-    def _settle(self, tape: Tape, view: Sample, rows: int) -> Entry | None:
+    def _settle(self, tape: Tape, view: Sample, rows: int, base: Entry) -> Entry | None:
         """Offers a tape that was fitted on `rows`, refitted on all if that could count."""
-        space = self._space
+        space, size = self._space, views.outline(tape)[1][-1]
+        cost, _ = fit(tape, view, space.size, 0, np.inf)
+        # The view's cost lacks the prices of unequal noise and of outliers, so it errs on the low side.
+        hope = 3 * (np.count_nonzero(tape[:, STATE] == FREE) + 2) * (1 / rows - 1 / space.size)
+        if not base.exact and cost - hope > self._fronts[0].cost_at(0.75 * size) + space.node_price:
+            return None
         form = space.form(tape)
         if rows < space.size:
-            tape = to_tape(form)
-            cost, _ = fit(tape, view, space.size, 0, np.inf)
-            hope = 3 * (np.count_nonzero(tape[:, STATE] == FREE) + 2) / rows
-            if cost - hope > self._fronts[0].cost_at(0.8 * views.outline(tape)[1][-1]):
-                return None
-            fit(tape, view, space.size, 2, np.inf)
+            fit(tape := to_tape(form), view, space.size, 2, np.inf)
             form = space.form(tape)
         return self._offer(self._judge.entry(form, self._wanted))
 

@@ -19,7 +19,15 @@ from cocgp.search.auto import edits, propose
 from cocgp.search.auto.archive import draw_base
 from cocgp.search.auto.evolve import Harvest, Islands
 from cocgp.search.auto.front import Entry, Front
-from cocgp.search.auto.graft import Parts, Proposal, choose_site, choose_view, gaps, grafted
+from cocgp.search.auto.graft import (
+    Outlook,
+    Parts,
+    Proposal,
+    choose_site,
+    choose_view,
+    gaps,
+    grafted,
+)
 from cocgp.search.auto.refine import Refiner
 from cocgp.search.auto.sample import UNUSABLE
 from cocgp.search.auto.score import Judge
@@ -69,7 +77,7 @@ class _Steps:
         self._bases: deque[Entry] = deque()
         self._findings = Findings([], self._refiner.kept, [], [])
         moves = propose.moves(self._space.tuning)
-        self._moves, self._odds = list(moves), np.cumsum(list(moves.values()))
+        self._moves, self._odds = list(moves), np.cumsum(list(moves.values()), axis=0).T
         self._had_exact, self._checked = self._fronts[-1].best().exact, 0
 
     def run(self) -> Findings:
@@ -100,15 +108,23 @@ class _Steps:
             return self._refiner.refitted(edits.pruned(base.tape, self._rng), base) or base
         return base
 
+    def _outlook(self) -> Outlook:
+        """Even a rough table may be a law that is not yet found, or one under much noise."""
+        space, gain, best = self._space, self._front.gain, self._fronts[-1].best()
+        odds = max(space.tuning.lawful / max(best.unexplained, 1e-300), gain)
+        return Outlook(gain, space.rows_to_show(gain), self._rng.random() < odds)
+
     def _move(self) -> None:
         rng = self._rng
-        move = self._moves[np.searchsorted(self._odds, rng.random() * self._odds[-1])]
+        outlook = self._outlook()
+        odds = self._odds[int(outlook.lawful)]
+        move = self._moves[np.searchsorted(odds, rng.random() * odds[-1])]
         if self._front.best().exact and rng.random() < 0.5:
             move = propose.variations.rewritten if rng.random() < 0.6 else propose.variations.pruned
             base = self._front.best(0.02)
         else:
             base = self._base(regrow=move in (propose.products.added, propose.shapes.added))
-        self._develop(move(self._space, base, self._front.gain, rng), base)
+        self._develop(move(self._space, base, outlook, rng), base)
 
     def _develop(self, proposals: Iterator[Proposal], base: Entry) -> None:
         with suppress(*UNUSABLE):

@@ -31,16 +31,17 @@ class Tuning:
     wild_cost: float = 0.04  # the same in cost, for a formula so long that it is no law
     law_sizes: tuple[int, int] = (15, 40)  # between which a formula stops looking like a law
 
-    # Propose: how often each kind of move is made
+    # Propose: how often each kind of move is made, on a rough table and on a lawful one
+    lawful: float = 0.01  # an unexplained share below which a table may well follow a law
     moves: int = 2  # for each run of the islands
-    products: float = 3.0
-    shapes: float = 2.0
-    factors: float = 1.5
-    straightened: float = 0.7
-    bends: float = 0.7
-    freedom: float = 1.0
-    prunings: float = 1.5
-    rewrites: float = 0.7
+    products: tuple[float, float] = (3.0, 3.0)
+    shapes: tuple[float, float] = (2.0, 2.0)
+    factors: tuple[float, float] = (0.3, 1.5)
+    straightened: tuple[float, float] = (0.3, 1.5)
+    bends: tuple[float, float] = (0.5, 0.5)
+    freedom: tuple[float, float] = (0.5, 0.5)
+    prunings: tuple[float, float] = (1.5, 1.5)
+    rewrites: tuple[float, float] = (0.5, 0.7)
     evidence: float = 30.0  # rows × gain at which a real gain stands clear of many chance ones
     least_rows: int = 256  # that parts are screened on; enough to show any law's shape
     most_rows: int = 2048
@@ -67,7 +68,7 @@ class Tuning:
     main_shares: tuple[float, float, float] = (0.85, 0.45, 0.2)  # noisy, unfinished, well fitted
 
     # Choose
-    size_cost: float = 1e-4  # times size squared: a long formula's last nodes must gain more
+    size_cost: float = 3e-5  # times size squared: a long formula's last nodes must gain more
     well_fitted: float = 1e-4  # an unexplained share below which a smooth residual is numerical
     knee: float = 0.35  # past that, nodes must gain this share of what the earlier ones did
     evident_size: int = 12  # an exact fit this short ends the search; a longer one must last

@@ -5,17 +5,16 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from cocgp.search.auto.front import Entry
-from cocgp.search.auto.graft import Proposal
+from cocgp.search.auto.graft import Outlook, Proposal
 from cocgp.search.auto.propose import factors, products, shapes, variations
 from cocgp.search.auto.sample import Space
 from cocgp.search.auto.tuning import Tuning
 
-# The number is what islands have lately gained on the base's front.
-Move = Callable[[Space, Entry, float, np.random.Generator], Iterator[Proposal]]
+Move = Callable[[Space, Entry, Outlook, np.random.Generator], Iterator[Proposal]]
 
 
-def moves(tuning: Tuning) -> dict[Move, float]:
-    """Each move, and how often it is made beside the others."""
+def moves(tuning: Tuning) -> dict[Move, tuple[float, float]]:
+    """Each move, and how often it is made beside the others: on a rough table, and on a lawful one."""
     return {
         products.added: tuning.products,
         products.straightened: tuning.straightened,

@@ -13,7 +13,7 @@ from cocgp.formula import terms
 from cocgp.formula.terms import COLUMNS, Sum, call, power, scale
 from cocgp.search.auto import edits
 from cocgp.search.auto.front import Entry
-from cocgp.search.auto.graft import Proposal
+from cocgp.search.auto.graft import Outlook, Proposal
 from cocgp.search.auto.propose import pool
 from cocgp.search.auto.propose.shapes import (
     Shape,
@@ -117,7 +117,7 @@ def powers(space: Space, rng: np.random.Generator) -> Iterator[Proposal]:
 
 
 def multiplied(
-    space: Space, base: Entry, gain: float, rng: np.random.Generator
+    space: Space, base: Entry, outlook: Outlook, rng: np.random.Generator
 ) -> Iterator[Proposal]:
     """The base's factors, or most of them, times one more curve over an index."""
     rows = min(space.tuning.least_rows, len(space.sample.y))
@@ -136,16 +136,14 @@ def multiplied(
     if draw < 0.2:
         waves = pool.waves(space, columns, rng)
         offered += [waves[place] for place in edits.some(np.arange(len(waves)), 4, rng)]
-    if draw > 0.85 or len(offered) == 1:
-        index = offered[edits.pick(range(len(offered)), rng)]
-    else:
-        find = pool.product_index if draw < 0.7 else pool.sum_index
-        index = find(offered, pool.values(space, offered, rows), weight, basis[-1], rng)
-        if find is pool.sum_index:
-            factors.append(index)
-            known = Factoring(space, factors, scales)
-            yield Proposal(known.formula())
-            weight, basis = known.weight, known.basis()
+    kind = "single" if draw > 0.85 or len(offered) == 1 else "product" if draw < 0.7 else "sum"
+    finder = pool.IndexFinder(offered, pool.values(space, offered, rows), kind)
+    index, _ = finder.best(weight, basis[-1], rng)
+    if kind == "sum":
+        factors.append(index)
+        known = Factoring(space, factors, scales)
+        yield Proposal(known.formula())
+        weight, basis = known.weight, known.basis()
     if rng.random() < 0.3:
         index = edits.product([index], [-1])
     form, u = space.form(index), pool.values(space, [index], rows)[0]

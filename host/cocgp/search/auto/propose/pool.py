@@ -8,12 +8,12 @@ import numpy as np
 from cocgp.arrays import Floats, Indices
 from cocgp.fitting import views
 from cocgp.fitting.indices import IndexSearch, find_index
-from cocgp.fitting.tape import ADD, COLUMN, FIXED, NUMBER, OP, POWER, VALUE, Tape
+from cocgp.fitting.tape import ADD, COLUMN, FIXED, OP, POWER, VALUE, Tape
 from cocgp.search.auto import edits
 from cocgp.search.auto.sample import Space
 
 ANGLE_SPANS = (0.8, 40.0)  # a column in radians spans this much
-LARGEST_MULTIPLE = 4
+LARGEST_MULTIPLE, MOST_STARTS = 4, 80
 
 
 def some_columns(space: Space, tape: Tape, most: int, rng: np.random.Generator) -> Indices:
@@ -59,34 +59,36 @@ def waves(space: Space, columns: Indices, rng: np.random.Generator) -> list[Tape
     return cosines + [edits.called("sin", angle) for angle in angles]
 
 
-def product_index(
-    factors: list[Tape], table: Floats, weight: Floats, residual: Floats, rng: np.random.Generator
-) -> Tape:
-    """The product of whole powers of some factors that the residual most depends on."""
-    sizes = np.abs(table)
-    logs = np.log(np.maximum(sizes, 1e-6 * np.median(sizes, axis=1, keepdims=True) + 1e-300))
-    negative = np.einsum("fr,f->r", table < 0, 1 << np.arange(len(table)))
-    job = IndexSearch(logs, negative, weight, residual)
-    multiples, _ = find_index(job, _starts(len(table), rng), LARGEST_MULTIPLE)
-    if (divisor := np.gcd.reduce(multiples)) > 1:
-        multiples //= divisor
-    return edits.product(factors, (multiples if multiples.sum() >= 0 else -multiples).tolist())
+class IndexFinder:
+    """Finds what a residual most depends on, among some factors and their combinations."""
+
+    def __init__(self, factors: list[Tape], table: Floats, kind: str) -> None:
+        """The `kind` is single, product or sum."""
+        self._factors, self._kind = factors, kind
+        self._table, self._negative = table, np.zeros(table.shape[1], np.int64)
+        if kind == "product":
+            sizes = np.abs(table)
+            self._table = np.log(np.maximum(sizes, 1e-6 * sizes.mean(axis=1)[:, None] + 1e-300))
+            self._negative = np.einsum("fr,f->r", table < 0, 1 << np.arange(len(table)))
+
+    def best(
+        self, weight: Floats, residual: Floats, rng: np.random.Generator
+    ) -> tuple[Tape, float]:
+        """An index, and the gain of a broken line over it."""
+        factors, job = self._factors, IndexSearch(self._table, self._negative, weight, residual)
+        largest = {"single": 0, "sum": 1, "product": LARGEST_MULTIPLE}[self._kind]
+        multiples, gain = find_index(job, _starts(len(factors), bool(largest), rng), largest)
+        if self._kind == "product":
+            multiples //= np.gcd.reduce(multiples) * (1 if multiples.sum() >= 0 else -1)
+            return edits.product(factors, multiples.tolist()), gain
+        used = np.flatnonzero(multiples).tolist()
+        return edits.total([factors[j] for j in used], multiples[used], edits.ZERO), gain
 
 
-def sum_index(
-    factors: list[Tape], table: Floats, weight: Floats, residual: Floats, rng: np.random.Generator
-) -> Tape:
-    """The sum or difference of some factors that the residual most depends on."""
-    job = IndexSearch(table, np.zeros(len(weight), np.int64), weight, residual)
-    multiples, _ = find_index(job, _starts(len(table), rng), 1)
-    used = np.flatnonzero(multiples).tolist()
-    return edits.total([factors[j] for j in used], multiples[used], (NUMBER, 0, FIXED))
-
-
-def _starts(count: int, rng: np.random.Generator) -> Indices:
+def _starts(count: int, combined: bool, rng: np.random.Generator) -> Indices:
     """Half of the simple combinations, so that a second try may climb elsewhere."""
-    starts = _simple_combinations(count)
-    return starts[rng.permutation(len(starts))[: min(len(starts) // 2 + 1, 120)]]
+    starts = _simple_combinations(count)[: None if combined else count]
+    return starts[rng.permutation(len(starts))[: min(len(starts) // 2 + 1, MOST_STARTS)]]
 
 
 @cache

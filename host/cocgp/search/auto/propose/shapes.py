@@ -17,13 +17,15 @@ from cocgp.formula.terms import ONE, Atom, Sum, add, call, multiply, power, scal
 from cocgp.operators import DEFAULT_FUNCTIONS, OPERATORS
 from cocgp.search.auto import edits
 from cocgp.search.auto.front import Entry
-from cocgp.search.auto.graft import Gap, Proposal, Site, choose_site, choose_view, gaps, grafted
+from cocgp.search.auto.graft import Gap, Outlook, Proposal, grafted, some_gaps
 from cocgp.search.auto.propose import pool
 from cocgp.search.auto.sample import Space
 
 V = terms.of_atom(Atom("input", 0))
 WORK = 200_000  # points of a grid times rows, for one move
 GOLDEN_ANGLE = 2.39996  # phases this far apart cover the circle evenly in any run of them
+SITES, MOST_COLUMNS = 4, 16  # that one move chooses among
+FAINTEST = 8.0  # factors of e below the usual rates
 ZOOMS, ZOOM_POINTS = 2, 12
 
 Grid = Callable[[Floats, int, np.random.Generator], Floats]  # rows of (rate, centre) for an index
@@ -49,6 +51,7 @@ def rates(u: Floats, count: int, rng: np.random.Generator) -> Floats:
         -np.log(sizes.max()) - 2.5,
         2.0 - np.log(np.partition(sizes, len(sizes) // 8)[len(sizes) // 8]),
     )
+    slowest -= FAINTEST * rng.random() ** 4  # exact rows show even a faint bend
     spread = (np.arange(count) + rng.random()) / count
     grid = np.zeros((count + 3, 2))
     grid[:count, 0] = np.exp(slowest + (fastest - slowest) * spread)
@@ -131,13 +134,12 @@ def zoomed(
     return gain, shape, rate, centre
 
 
-def added(space: Space, base: Entry, gain: float, rng: np.random.Generator) -> Iterator[Proposal]:
+def added(
+    space: Space, base: Entry, outlook: Outlook, rng: np.random.Generator
+) -> Iterator[Proposal]:
     """The best curves over one index, at one site."""
-    tape, rows = base.tape, space.rows_to_show(gain)
-    at_root = base.is_constant or rng.random() < 0.3
-    site = Site(len(tape) - 1) if at_root else choose_site(tape, space.vocabulary.roots, rng)
-    [gap] = gaps(tape, [site], choose_view(space, base, rng), rows)
-    index = _index(space, gap, rng)
+    rows, found_gaps = outlook.rows, some_gaps(space, base, outlook, SITES, rng)
+    gap, index = _best_index(space, found_gaps, outlook, rng)
     form, u = space.form(index), pool.values(space, [index], rows)[0]
     if not 0 < np.ptp(u) < np.inf:
         return
@@ -158,14 +160,18 @@ def added(space: Space, base: Entry, gain: float, rng: np.random.Generator) -> I
             yield grafted(gap, [part], found)
 
 
-def _index(space: Space, gap: Gap, rng: np.random.Generator) -> Tape:
-    columns, draw = pool.some_columns(space, gap.tape, space.tuning.columns, rng), rng.random()
-    if draw < 0.15 and len(gap.tape) > 1:
-        roots = np.flatnonzero(gap.tape[:, OP] == ADD)
-        return pool.pieces(gap.tape, np.array([edits.pick(roots, rng) - (rng.random() < 0.5)]))[0]
+def _best_index(
+    space: Space, gaps: list[Gap], outlook: Outlook, rng: np.random.Generator
+) -> tuple[Gap, Tape]:
+    tape, kind = gaps[0].tape, "single"
+    columns = pool.some_columns(space, tape, MOST_COLUMNS, rng)
+    if len(columns) > 1 and rng.random() < (0.6 if outlook.lawful else 0.25):
+        columns = pool.some_columns(space, tape, space.tuning.columns, rng)
+        gaps, kind = gaps[:2], "product" if rng.random() < 0.7 else "sum"
     factors = [edits.column(column) for column in columns.tolist()]
-    if draw < 0.35 or len(columns) == 1:
-        return factors[edits.pick(range(len(factors)), rng)]
-    table = space.sample.columns[columns, : len(gap.weight)]
-    find = pool.product_index if draw < 0.8 else pool.sum_index
-    return find(factors, np.ascontiguousarray(table), gap.weight, gap.basis[-1], rng)
+    if kind == "single" and len(tape) > 1 and rng.random() < 0.3:
+        sums = np.array(edits.some(np.flatnonzero(tape[:, OP] == ADD), MOST_COLUMNS // 2, rng))
+        factors = pool.pieces(tape, np.r_[sums, sums - 1])
+    finder = pool.IndexFinder(factors, pool.values(space, factors, outlook.rows), kind)
+    found = [(gap, *finder.best(gap.weight, gap.basis[-1], rng)) for gap in gaps]
+    return max(found, key=lambda each: each[2] * rng.uniform(0.7, 1))[:2]

@@ -8,11 +8,13 @@ import numpy as np
 
 from cocgp.fitting import views
 from cocgp.fitting.tape import ADD, COLUMN, FREE, NUMBER, OP, to_tape
+from cocgp.formula.familiar import regauged
 from cocgp.formula.printed import node_count, to_expression
 from cocgp.formula.rewrites import rewrites
+from cocgp.formula.terms import Sum
 from cocgp.search.auto import edits
 from cocgp.search.auto.front import Entry
-from cocgp.search.auto.graft import Proposal
+from cocgp.search.auto.graft import Outlook, Proposal
 from cocgp.search.auto.sample import UNUSABLE, Space
 
 BEND_ROWS = 256
@@ -30,7 +32,7 @@ def linear(space: Space, rng: Generator) -> Iterator[Proposal]:
     yield Proposal(tape, space.sample)
 
 
-def bent(space: Space, base: Entry, gain: float, rng: Generator) -> Iterator[Proposal]:
+def bent(space: Space, base: Entry, outlook: Outlook, rng: Generator) -> Iterator[Proposal]:
     """A function around a column or a term: no graft can go from x to sin x."""
     tape, names = base.tape, [name for name in edits.BENDS if name in space.functions]
     if not names or base.is_constant:
@@ -43,10 +45,10 @@ def bent(space: Space, base: Entry, gain: float, rng: Generator) -> Iterator[Pro
         name = names[edits.pick(range(len(names)), rng)]
         rate = rng.choice([-SLIGHT, SLIGHT]) / reach
         view = space.stretched[base.noise].without(base.outliers)
-        yield Proposal(edits.bent(tape, start, place, name, rate), view, gain)
+        yield Proposal(edits.bent(tape, start, place, name, rate), view, outlook.gain)
 
 
-def freed(space: Space, base: Entry, gain: float, rng: Generator) -> Iterator[Proposal]:
+def freed(space: Space, base: Entry, outlook: Outlook, rng: Generator) -> Iterator[Proposal]:
     """Every constant free, with a term times powers of the columns, or the whole to a power."""
     tape, adds = base.tape, np.flatnonzero(base.tape[:, OP] == ADD)
     if not len(adds):
@@ -59,18 +61,23 @@ def freed(space: Space, base: Entry, gain: float, rng: Generator) -> Iterator[Pr
             tape = edits.raised(tape)
     tape = edits.loosened(tape, unsign=False)
     views.use_signs(tape, space.sample, space.vocabulary.real_powers)
-    yield Proposal(tape, space.stretched[base.noise].without(base.outliers), gain)
+    yield Proposal(tape, space.stretched[base.noise].without(base.outliers), outlook.gain)
 
 
-def pruned(space: Space, base: Entry, gain: float, rng: Generator) -> Iterator[Proposal]:
-    """Less a random piece, or with two constants as one; or as it is, to lose its weakest."""
+def pruned(space: Space, base: Entry, outlook: Outlook, rng: Generator) -> Iterator[Proposal]:
+    """Less a random piece; or less a constant, by a tie, a 1 in a bracket, or its own weakness."""
     if not base.is_constant:
         draw, tape = rng.random(), base.tape
-        tape = edits.pruned(tape, rng) if draw < 0.55 else edits.tied(tape) if draw < 0.7 else tape
-        yield Proposal(space.normalised(tape), gain=min(gain * 3, 1.0))
+        if draw < 0.5:
+            tape = edits.pruned(tape, rng)
+        elif draw < 0.65:
+            tape = edits.tied(tape)
+        elif draw < 0.8 and outlook.lawful:
+            tape = to_tape(regauged(space.form(tape), lambda bracket: _a_constant(bracket, rng)))
+        yield Proposal(space.normalised(tape), gain=min(outlook.gain * 3, 1.0))
 
 
-def rewritten(space: Space, base: Entry, gain: float, rng: Generator) -> Iterator[Proposal]:
+def rewritten(space: Space, base: Entry, outlook: Outlook, rng: Generator) -> Iterator[Proposal]:
     """The shortest of some other ways to write it, and one more, which may snap to be shorter."""
     form = space.form(base.tape)
     budget, seen = EXACT_REWRITES if base.exact else REWRITES, {form: base.size}
@@ -86,4 +93,9 @@ def rewritten(space: Space, base: Entry, gain: float, rng: Generator) -> Iterato
     del seen[form]
     if ranked := sorted(seen, key=seen.__getitem__):
         for other in {ranked[0]: 0, ranked[int(len(ranked) * rng.random() ** 2)]: 0}:
-            yield Proposal(to_tape(other), gain=min(gain * 3, 1.0))
+            yield Proposal(to_tape(other), gain=min(outlook.gain * 3, 1.0))
+
+
+def _a_constant(bracket: Sum, rng: Generator) -> float:
+    sizes = [abs(c) for _, c in bracket.terms] + [abs(bracket.offset)] * 2 * bool(bracket.offset)
+    return sizes[edits.pick(range(len(sizes)), rng)]

@@ -306,11 +306,13 @@ def _try_to_submit(workers: Executor, work: Work) -> Future[Any]:
 
 @contextmanager
 def _sheltered() -> Iterator[None]:
-    """Processes that start here import nothing from the current folder, and never hear Ctrl-C."""
+    """Processes that start here import nothing from the current folder, never hear Ctrl-C, and
+    don't warn of the locks that a killed worker leaves for loky to clear away."""
     with ExitStack() as restore:
-        if "PYTHONSAFEPATH" not in os.environ:
-            os.environ["PYTHONSAFEPATH"] = "1"
-            restore.callback(os.environ.pop, "PYTHONSAFEPATH")
+        for name, value in {"PYTHONSAFEPATH": "1", "PYTHONWARNINGS": "ignore"}.items():
+            if name not in os.environ:
+                os.environ[name] = value
+                restore.callback(os.environ.pop, name)
         if os.name == "posix":
             from multiprocessing import resource_tracker
 

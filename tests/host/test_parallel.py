@@ -138,7 +138,7 @@ def test_a_busy_worker_ends_with_its_parent(ending):
         {ending}"""
     # This returns only when every process that holds the pipes has ended.
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=300)
-    assert int(ran.stdout) and (ending != "pass" or not ran.stderr)
+    assert int(ran.stdout) and not ran.stderr
 
 
 def test_a_fit_is_the_same_when_a_worker_does_part_of_it_and_dies(monkeypatch):

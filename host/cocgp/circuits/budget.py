@@ -10,9 +10,19 @@ import numpy as np
 from cocgp.arrays import Floats
 from cocgp.circuits.inputs import Span
 from cocgp.circuits.netlist import Unbuildable
-from cocgp.circuits.parts import ARGUMENT, Column, Curve, Operation, Part, Step, Sum, values, walk
-from cocgp.formula.evaluate import operate
-from cocgp.formula.expression import Expression, call
+from cocgp.circuits.parts import (
+    ARGUMENT,
+    Column,
+    Curve,
+    Operation,
+    Part,
+    Step,
+    Sum,
+    is_class,
+    values,
+    walk,
+)
+from cocgp.formula.expression import Expression, call, column
 
 # What each kind of part claims of the error, in proportion to the area that precision costs it
 TABLE_CLAIM = 1.0
@@ -74,6 +84,8 @@ class Budget:
             return self.spans[part.index][:2]
         if isinstance(part, Step):
             return 0.0, 1.0
+        if is_class(part):
+            return 0.0, len(part.args) - 1.0
         if isinstance(part, Sum):
             ends = [
                 sorted(w * end for end in self.ranges[a])
@@ -119,6 +131,8 @@ class Budget:
         """The error that each argument may have."""
         error, claims = self.errors[part], [self._claims[arg] for arg in part.args]
         shares = [error * claim / (self._claims[part] or 1) for claim in claims]
+        if is_class(part):  # its error is how far the chosen score may be below the best
+            return [MOST_FOR_ARGUMENTS * error / 2] * len(claims)
         match part:
             case Sum():
                 return [share / abs(w) for share, w in zip(shares, part.weights, strict=True)]
@@ -158,7 +172,7 @@ def _value(part: Part, args: list[Any]) -> Any:
         case Step():
             return (values(part.function, args) > 0) * 1.0
     assert isinstance(part, Operation)
-    return operate(part.op, args)
+    return values(call(part.op, *map(column, range(len(args)))), args)
 
 
 def _extremes(found: Any) -> tuple[float, float]:

@@ -13,6 +13,7 @@ import numpy as np
 from cocgp.arrays import Floats, Indices
 from cocgp.circuits.inputs import Port, Span, sample
 from cocgp.circuits.netlist import Unbuildable
+from cocgp.circuits.parts import CLASS
 from cocgp.circuits.proof import Proof, glance, predict, prove
 from cocgp.circuits.request import ALLOWED_SHARE, Request, accept, refusal
 from cocgp.circuits.smallest import SAFETY, smallest
@@ -101,6 +102,7 @@ class Deployment:
             "proof": self.proof.kind,
             "worst_error": self.proof.worst_error,
             "rows_checked": self.proof.tried,
+            "gives_class": self.request.formula.op == CLASS,
             "max_error": specified,
             "table_error": None if specified is None else self.table_error,
             "saturated": self.saturated,

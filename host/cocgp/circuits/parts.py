@@ -17,6 +17,7 @@ ARGUMENT = column(0)  # stands for the argument in the function of a `Curve` or 
 CORNERS = frozenset({"abs", "min", "max", "step"})
 POWERS = frozenset({"square", "sqrt"})
 LOGARITHMS = frozenset({"log"})
+CLASS = "argmax"  # a classifier's root: the place of the first greatest score
 LOG = call("log", ARGUMENT)
 
 
@@ -50,7 +51,7 @@ class Step(Part):
 
 @dataclass(frozen=True)
 class Operation(Part):
-    op: str  # mul, sqrt, log, abs, min or max
+    op: str  # mul, sqrt, log, abs, min, max or argmax
 
 
 def regrouped(formula: Expression, kept: Collection[str] = ()) -> Sum:
@@ -60,6 +61,10 @@ def regrouped(formula: Expression, kept: Collection[str] = ()) -> Sum:
         return Sum((), (), float(values(function, [])))
     part = _part(function, core)
     return part if isinstance(part, Sum) else Sum((part,), (1.0,), 0.0)
+
+
+def is_class(part: Part) -> bool:
+    return isinstance(part, Operation) and part.op == CLASS
 
 
 def walk(root: Part) -> list[Part]:
@@ -87,6 +92,8 @@ def values(formula: Expression, columns: Any, steps_at: Any = None, kind: type =
         if node.op == "step" and steps_at is not None:
             columns = steps_at
         first, *rest = (value(arg, columns) for arg in node.args)
+        if node.op == CLASS:
+            return np.argmax(np.broadcast_arrays(first, *rest), axis=0).astype(kind)
         if not rest:
             return operate(node.op, [first], node.value)
         return reduce(lambda a, b: operate(node.op, [a, b], node.value), rest, first)
@@ -181,7 +188,7 @@ class _Regrouper:
             return number(values(function, [])), None
         op = kind_of(node)
         inside_a_curve = op == "log" and _peeled(splits[0][0])[2] != ARGUMENT
-        if len(cores) == 1 and (op not in self._kept or inside_a_curve):
+        if len(cores) == 1 and op != CLASS and (op not in self._kept or inside_a_curve):
             return function, cores.pop()
         match op:
             case "add" | "sub":

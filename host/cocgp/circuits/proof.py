@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import reduce
+from itertools import product
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from cocgp.arrays import Floats
 from cocgp.circuits.inputs import Port, Span, sample
-from cocgp.circuits.parts import values
+from cocgp.circuits.parts import CLASS, values
 from cocgp.formula.expression import Expression
 
 MOST_SWEPT = 1 << 24
@@ -70,19 +72,27 @@ def errors(
     circuit: Runnable, formula: Expression, spans: Mapping[int, Span], at: Columns
 ) -> Floats:
     """At the words nearest to `at`. A word of a real column stands for all values that round to
-    it, so what the formula does over those is added. Where it is undefined, there is no error."""
+    it, so what the formula does over those is added. Where it is undefined, there is no error.
+
+    A class is off by as much as its score is below the best.
+    """
     real = {c: port for c, port in circuit.inputs.items() if not spans[c].whole}
     at = {**at, **{c: p.decode(p.encode(at[c])).clip(*spans[c][:2]) for c, p in real.items()}}
-    exact = values(formula, at)
+    scores = formula.args if formula.op == CLASS else (formula,)
+    exact, results = [values(score, at) for score in scores], predict(circuit, at)
     with np.errstate(all="ignore"):
-        found = np.abs(predict(circuit, at) - exact)
+        if formula.op == CLASS:
+            best = reduce(np.maximum, exact)
+            found = best - np.select([results == place for place in range(len(exact))], exact)
+        else:
+            found = np.abs(results - (best := exact[0]))
         for column, port in real.items():
-            sides = (
-                (at[column] + side * port.step / 2).clip(*spans[column][:2]) for side in (-1, 1)
-            )
-            left, right = (np.abs(values(formula, {**at, column: s}, at) - exact) for s in sides)
-            found = found + np.fmax(np.fmax(left, right), 0)
-    return np.where(np.isfinite(exact), found, 0)
+            change = 0.0
+            for side, (score, value) in product((-0.5, 0.5), zip(scores, exact, strict=True)):
+                moved = (at[column] + side * port.step).clip(*spans[column][:2])
+                change = np.fmax(change, np.abs(values(score, {**at, column: moved}, at) - value))
+            found = found + change * min(len(scores), 2)
+    return np.where(np.isfinite(best), found, 0)
 
 
 def _count(span: Span, port: Port | None) -> float:

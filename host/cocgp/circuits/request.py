@@ -8,7 +8,7 @@ import numpy as np
 
 from cocgp.arrays import Floats
 from cocgp.circuits.inputs import Span
-from cocgp.circuits.parts import columns_of, values
+from cocgp.circuits.parts import CLASS, columns_of, values
 from cocgp.circuits.rewrites import substituted
 from cocgp.errors import InputError
 from cocgp.formula.expression import Expression
@@ -22,6 +22,7 @@ FINEST_SHARES = (
     2**-12,
 )  # of the target's range, for an exact fit; the second if the first fails
 BETWEEN_ROWS = 1.5  # times its worst row, a formula is taken to be off where the table has no row
+LEAD_SHARES = 2**-12, 2**-8  # of the best score's usual lead: the least and most it may be off
 LARGEST_WHOLE = 2**40  # a column of larger whole numbers is taken as real
 
 
@@ -90,6 +91,8 @@ class Request:
     def strays(self) -> list[float]:
         """How far an automatic format may stray from the formula; a second choice may follow."""
         scale, given = self.target_range, self.max_error
+        if self.formula.op == CLASS and given is None:
+            return self._score_strays()
         if self.specified is not None:
             room, off = self.specified - self.fit_error, self.fit_error
             if self.envelope is None:
@@ -99,6 +102,14 @@ class Request:
             return [min(given, scale)]
         little = min(FIT_SHARE * self.model.front[self.index].error, ALLOWED_SHARE * scale)
         return sorted({max(little, share * scale) for share in FINEST_SHARES})
+
+    def _score_strays(self) -> list[float]:
+        """Less than any kept row's lead, if it can be, so that those rows keep their classes."""
+        scores = np.sort(np.broadcast_arrays(*(values(s, self.rows) for s in self.formula.args)), 0)
+        leads = scores[-1] - scores[-2]
+        usual = float(np.median(leads)) or 1.0
+        finest, coarsest = (share * usual for share in LEAD_SHARES)
+        return sorted({min(max(float(leads.min()) / 2, finest), coarsest), coarsest})
 
     def missed(self) -> InputError | None:
         """The refusal, if the formula itself misses the specification."""

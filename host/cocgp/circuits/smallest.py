@@ -10,7 +10,7 @@ from cocgp.circuits.budget import Budget
 from cocgp.circuits.estimate import estimated_area
 from cocgp.circuits.inputs import Span, sample
 from cocgp.circuits.netlist import Unbuildable
-from cocgp.circuits.parts import Curve, Sum, regrouped, walk
+from cocgp.circuits.parts import CLASS, Curve, Sum, regrouped, walk
 from cocgp.circuits.proof import Columns, Proof, can_sweep, glance, prove
 from cocgp.circuits.synthesis import Circuit, synthesise
 from cocgp.formula.expression import Expression
@@ -112,7 +112,7 @@ class _Search:
     def _ways(self, error: float) -> Iterator[_Way]:
         for root in rewrites.groupings(self._formula, self._sample):
             yield _Way(root, 0.0)
-        if len(self._spans) == 2:
+        if len(self._spans) == 2 and self._formula.op != CLASS:
             ranges = {column: span[:2] for column, span in self._spans.items()}
             if found := rewrites.separated(self._formula, ranges, SEPARATION_SHARE * error):
                 # Even with no error on its grid, nothing bounds it between the grid's points.

@@ -1,7 +1,7 @@
 """Builds the netlist for a budget, part by part, keeping a bound on the error as it goes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,7 +15,7 @@ from cocgp.circuits.area import area
 from cocgp.circuits.budget import Budget
 from cocgp.circuits.inputs import Port
 from cocgp.circuits.netlist import Node, Unbuildable
-from cocgp.circuits.parts import LOG, Column, Curve, Operation, Part, Step, Sum, values
+from cocgp.circuits.parts import LOG, Column, Curve, Operation, Part, Step, Sum, is_class, values
 from cocgp.circuits.pipeline import Pipeline
 from cocgp.circuits.segments import Band
 from cocgp.circuits.slopes import overshoot
@@ -76,7 +76,11 @@ def _is_far(low: float, high: float) -> bool:
 def synthesise(budget: Budget, bounded: bool) -> Circuit:
     """If not `bounded`, the caller will try every input, and no time goes into proving a bound."""
     builder = _Builder(budget, bounded and not budget.clamped)
-    result = builder.sum(budget.root, 1.0, budget.errors[budget.root], anchored=True)
+    root = budget.root
+    if root.args and is_class(root.args[0]):
+        result = builder.word(root.args[0], None)
+    else:
+        result = builder.sum(root, 1.0, budget.errors[root], anchored=True)
     return Circuit.of(result, builder.inputs, result.error if builder.bounded else math.inf)
 
 
@@ -123,13 +127,20 @@ class _Builder:
             case Operation(op="sqrt"):
                 return words.square_root(self.word(part.args[0], None), error, unit or 1.0)
         assert isinstance(part, Operation)
-        operands: list[Word] = []
-        for arg in sorted(part.args, key=_takes_any_unit):
-            word = self.word(arg, unit)
-            unit = word.step if not operands else unit
-            word = words.weighted_sum([(1.0, word)], 0.0, error, unit or 1.0, anchored=True)
-            operands.append(words.rounded(word, 0))
+        if is_class(part):
+            return words.first_greatest(self._alike(part.args, None, error / 2))
+        operands = self._alike(part.args, unit, error)
         return words.magnitude(*operands) if part.op == "abs" else words.extreme(part.op, *operands)
+
+    def _alike(self, parts: Sequence[Part], unit: float | None, error: float) -> list[Word]:
+        """Words that can be compared: with no offsets, on steps that differ by powers of two."""
+        found = {}
+        for part in sorted(parts, key=_takes_any_unit):
+            word = self.word(part, unit)
+            unit = unit or word.step
+            word = words.weighted_sum([(1.0, word)], 0.0, error, unit, anchored=True)
+            found[part] = words.rounded(word, 0)
+        return [found[part] for part in parts]
 
     def _column(self, part: Column, error: float) -> Word:
         low, high, whole = self._budget.spans[part.index]

@@ -166,8 +166,7 @@ def magnitude(word: Word) -> Word:
 
 def extreme(op: str, a: Word, b: Word) -> Word:
     """The `min` or `max` of words with no offsets, whose steps differ by a power of two."""
-    step, pick = min(a.step, b.step), {"min": min, "max": max}[op]
-    x, y = (net.shift(word.node, round(math.log2(word.step / step))) for word in (a, b))
+    (step, (x, y)), pick = _on_one_step([a, b]), {"min": min, "max": max}[op]
     low, high = pick(x.low, y.low), pick(x.high, y.high)
     if "constant" in (x.op, y.op):
         node = net.clamp(x if y.op == "constant" else y, low, high)
@@ -175,6 +174,22 @@ def extreme(op: str, a: Word, b: Word) -> Word:
         ahead = net.reaches(net.sub(x, y) if op == "max" else net.sub(y, x), 0)
         node = net.choose(ahead, x, y, low, high)
     return Word(node, step, 0.0, max(a.error, b.error))
+
+
+def first_greatest(scores: Sequence[Word]) -> Word:
+    """Its place. The error is how far that score's true value can be below the greatest."""
+    _, (best, *others) = _on_one_step(scores)
+    place = net.constant(0)
+    for later, score in enumerate(others, 1):
+        holds = net.reaches(net.sub(best, score), 0)
+        place = net.choose(holds, place, net.constant(later), 0, later)
+        best = net.choose(holds, best, score, max(best.low, score.low), max(best.high, score.high))
+    return Word(place, 1.0, 0.0, 2 * max(score.error for score in scores))
+
+
+def _on_one_step(words: Sequence[Word]) -> tuple[float, list[Node]]:
+    step = min(word.step for word in words)
+    return step, [net.shift(word.node, round(math.log2(word.step / step))) for word in words]
 
 
 def _snapped(ratio: float) -> float:

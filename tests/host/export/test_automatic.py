@@ -15,6 +15,7 @@ from cocgp.cli import main
 from cocgp.errors import InputError
 from cocgp.export import c_fixed, export, render, verilog
 from cocgp.export.amaranth import FormulaCircuit
+from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import call, column, number
 from cocgp.model import Scale
 from cocgp.storage import load_model
@@ -282,6 +283,24 @@ def test_with_no_specification_rounding_adds_little_to_the_fits_error(imperfect,
     model = fitted(THERMOCOUPLE, [ADC], None, y)
     residuals = deploy(model, 0).predict(ADC[:, None]) - y
     assert np.sqrt(np.mean(residuals**2)) < 1.05 * model.formula.error
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_classifier_gives_the_place_of_its_best_score(whole, fitted, run_c):
+    scores = (
+        number(0),
+        call("sub", times(0.03, A), number(1)),
+        call("sin", times(2e-4, call("mul", A, B))),
+    )
+    X = np.column_stack(SIGNED if whole else reals((-100, 100), (-128, 127)))
+    model, root = fitted(scores[2], list(X.T), None), call("argmax", *scores)
+    model = replace(model, front=(replace(model.formula, expression=root),))
+    source, facts, _ = render(model, "c", format="auto")
+    exact, places = np.array([evaluate(score, X) for score in scores]), run_c(source, X).astype(int)
+    assert set(places) == {0, 1, 2} and (places == exact.argmax(0)).mean() > 0.99
+    behind = exact.max(0) - exact[places, np.arange(len(X))]
+    assert behind.max() <= facts["worst_error"] < 0.005 and facts["output"]["bits"] == 2
+    assert facts["proof"] == ("exhaustive" if whole else "bound")
 
 
 def test_a_pole_is_refused_by_name(fitted):

@@ -11,13 +11,12 @@ from cocgp_hdl.number import Format
 from cocgp_hdl.opcodes import Opcode
 from cocgp_hdl.record import Record, whole_bytes
 
-VERSION = 1  # raise it with any change to what the core computes
+VERSION = 2  # raise it with any change to what the core computes
 
 SEED_BITS = 32
 MUTATIONS_BITS = 7
 BEST_CORRELATION = 8  # a correlation's score is this plus a log, and never below zero
-LOG_DEPTH = 1024  # mutations that a lane remembers
-MAX_GENERATION_MUTATIONS = 1000  # a generation's must all fit, with a little to spare
+OFFSPRING_BITS = 10
 
 
 class Space(IntEnum):
@@ -34,10 +33,11 @@ class Space(IntEnum):
     START = 10
     READ_GENES = 11
     READ_SUMMARY = 12
+    OUTPUT = 13
 
 
 class Part(IntEnum):
-    """Which gene of a node. A gene's address is its part times the core's nodes, plus its node."""
+    """Which gene of a node. A gene's number is its part times the grid's nodes, plus its node."""
 
     FUNCTION = 0
     FIRST = 1
@@ -45,13 +45,12 @@ class Part(IntEnum):
     OUTPUT = 3
 
 
-class Kind(IntEnum):
-    """What a source names."""
+class Loss(IntEnum):
+    """What a score counts, over the subset. Lower is better."""
 
-    INPUT = 0
-    CONSTANT = 1
-    NODE = 2
-    ZERO = 3  # never in a genome; a program that is one terminal runs as terminal + 0
+    HITS = 0  # rows whose absolute error is the tolerance or more
+    ABSOLUTE = 1  # the sum of absolute errors
+    PROJECTED = 2  # log of the share of squared error left by the best scaling; see `Target`
 
 
 # The first reply after a hello. Its layout is the same for every configuration.
@@ -65,7 +64,6 @@ class Layouts:
         config.check()
         width = config.format.width
         terminals = config.inputs + config.constants
-        self.genes = 3 * config.nodes + 1
         self.node_bits = exact_log2(config.nodes)
         self.row_bits = exact_log2(config.pool_rows)
         self.word_bytes = whole_bytes(width)
@@ -84,28 +82,37 @@ class Layouts:
         )
         self.rules = Record(
             nodes=config.nodes.bit_length(),
-            genes=self.genes.bit_length(),
+            genes=(3 * config.nodes + 1).bit_length(),
             inputs=config.inputs.bit_length(),
             terminals=terminals.bit_length(),
             sources=source_bits,
             functions=len(Opcode).bit_length(),
             opcodes=3 * len(Opcode),
-            offspring=MAX_GENERATION_MUTATIONS.bit_length(),
+            offspring=OFFSPRING_BITS,
             mutations=MUTATIONS_BITS,
             max_active=config.nodes.bit_length(),
-            count_misses=1,
+            loss=max(Loss).bit_length(),
             tolerance=width - 1,
             node_cost=width - 1,
             has_goal=1,
             goal=self.score_bits,
         )
         self.reach = Record(choices=source_bits, skip=self.node_bits)
-        self.budget = Record(generations=16, work=32)
+        self.budget = Record(generations=16, nodes=32)
+
+        # A terminal's top index bit is 0 for an input, and 1 for a constant.
+        self.index_bits = exact_log2(max(config.nodes, 2 * config.inputs, 2 * config.constants))
+        self.source = data.StructLayout({"index": self.index_bits, "is_node": 1})
+        self.genes = data.StructLayout({"op": Opcode, "first": self.source, "second": self.source})
+        self.node = data.StructLayout({"genes": self.genes, "active": 1})
+        self.node_bytes = 2 if self.node.size <= 16 else 4
         self.summary = Record(
-            score=self.score_bits, generations=16, evaluations=26, node_evaluations=33
+            score=self.score_bits,
+            generations=16,
+            evaluations=16 + OFFSPRING_BITS,
+            nodes=16 + OFFSPRING_BITS + self.node_bits,  # the active nodes of those programs
+            output=self.source.size,
         )
-        self.index_bits = exact_log2(max(config.nodes, config.inputs, config.constants))
-        self.source = data.StructLayout({"index": self.index_bits, "kind": Kind})
 
 
 def fingerprint() -> int:

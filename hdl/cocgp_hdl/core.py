@@ -12,10 +12,13 @@ from cocgp_hdl.lane import Lane
 from cocgp_hdl.link.receiver import Receiver
 from cocgp_hdl.link.transmitter import Transmitter
 
+QUIET_CLOCKS = 16
+
 
 class Core(wiring.Component):
     """`rx` takes the host's bytes, one in every four clocks whatever the lanes are doing. `tx`
     gives the core's bytes, and may be stalled for any time. `busy` is high while a lane runs.
+    Once `idle` has been high for QUIET_CLOCKS with no byte moving, nothing happens until one does.
 
     `make_lane` lets a build put in copies of a lane that it has already synthesised.
     """
@@ -23,6 +26,7 @@ class Core(wiring.Component):
     rx: In(stream.Signature(8))  # type: ignore[valid-type]
     tx: Out(stream.Signature(8))  # type: ignore[valid-type]
     busy: Out(1)  # type: ignore[valid-type]
+    idle: Out(1)  # type: ignore[valid-type]
 
     def __init__(
         self, config: CoreConfig, make_lane: Callable[[CoreConfig], wiring.Component] = Lane
@@ -58,4 +62,5 @@ class Core(wiring.Component):
             transmitter.heard.eq(receiver.heard),
         ]
         m.d.sync += self.busy.eq(dispatcher.from_lanes.busy)
+        m.d.sync += self.idle.eq(dispatcher.idle)
         return m

@@ -1,6 +1,6 @@
 """Carries out the command stream, in order, on the chain of lanes."""
 
-from amaranth import Cat, Const, Module, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -16,7 +16,8 @@ class Dispatcher(wiring.Component):
     """Drives the first lane through `to_lanes`, and hears the last through `from_lanes`.
 
     Out of reset it stops the lanes and replies with the core's identity. Each command waits until
-    every lane is at rest, so what an epoch sees doesn't depend on when anything arrived.
+    every lane is at rest, so what an epoch sees doesn't depend on when anything arrived. It is
+    `idle` while it waits for commands, or for `room` for replies.
     """
 
     def __init__(self, config: CoreConfig) -> None:
@@ -29,6 +30,7 @@ class Dispatcher(wiring.Component):
                 "room": In(1),
                 "replying": Out(1),
                 "reply": Out(8),
+                "idle": Out(1),
             }
         )
 
@@ -92,10 +94,17 @@ class Dispatcher(wiring.Component):
                     m.next = "Item"
                 with m.Elif(self.room):
                     m.next = "Send"
+                with m.Else():
+                    m.d.sync += timer.eq(timer + ~settled)
+                    m.d.comb += self.idle.eq(settled)
             with m.State("Item"):
                 m.d.comb += commands.ready.eq(1)
                 with m.If(commands.valid):
-                    m.d.sync += item.word_select(count[:3], 8).eq(commands.payload)
+                    sign = commands.payload[-1].replicate(8)  # small words take fewer bytes
+                    for index in range(len(item) // 8):
+                        with m.If(count[:3] <= index):
+                            byte = Mux(count[:3] == index, commands.payload, sign)
+                            m.d.sync += item.word_select(index, 8).eq(byte)
                     m.d.sync += count.eq(count + 1)
                     with m.If(count + 1 == command.item_bytes):
                         m.next = "Send"
@@ -108,5 +117,7 @@ class Dispatcher(wiring.Component):
                 m.next = "Prepare"
                 with m.If(is_last):
                     m.next = "Settle"
+        with m.If(commands.ready):
+            m.d.comb += self.idle.eq(~commands.valid)
         m.d.sync += bus.abort.eq(fsm.ongoing("Abort"))
         return m

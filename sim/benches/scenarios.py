@@ -31,11 +31,11 @@ def random_rules(rng, limits):
         grid,
         offspring=pick(rng, 1, 4, 12, 25),
         mutations=pick(rng, 1, 2, 8, 40),
-        loss=pick(rng, Loss.HITS, Loss.ABSOLUTE),
+        loss=pick(rng, *Loss),
         tolerance=pick(rng, 0.0, 0.5, 1.0, 2.0),
         node_cost=pick(rng, 0.0, 0.0, 0.01, 1.0),
         max_active=pick(rng, None, None, 0, 3, grid.nodes // 2),
-        goal=pick(rng, None, None, None, 0.0, 10.0, 40.0),
+        goal=pick(rng, None, None, None, -1.0, 0.0, 10.0, 40.0),
     )
 
 
@@ -58,7 +58,7 @@ def random_program(rng, grid, format):
 
 
 def random_subset(rng, rows, most):
-    size = pick(rng, 1, 2, 12, 31, 32, 33, 64, 65, most - 1, most)
+    size = pick(rng, 1, 2, 8, 9, 12, 12, 16, 17, 31, 32, 33, 64, 65, most - 1, most)
     return rng.integers(rows, size=min(size, most))
 
 
@@ -83,7 +83,8 @@ def transcript(device, seed, epochs=6, work=20_000, rows=None):
                 device.load_inputs(random_values(rng, format, (rules.grid.inputs, rows)), lanes)
                 device.set_parent(random_program(rng, rules.grid, format), lanes)
             if epoch == 0 or rng.random() < 0.5:
-                device.load_target(Target(random_values(rng, format, rows)), lanes)
+                values, weight = random_values(rng, format, (2, rows))
+                device.load_target(Target(values, pick(rng, None, weight)), lanes)
             if epoch == 0 or rng.random() < 0.5:
                 device.push_subset(random_subset(rng, rows, limits.subset_rows), lanes)
         if rng.random() < 0.3:

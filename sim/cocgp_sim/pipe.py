@@ -8,6 +8,7 @@ from pathlib import Path
 from cocgp_boards import DEFAULT_BOARD
 from cocgp_boards.board import BITS_PER_BYTE, RECEIVE_DEPTH
 from cocgp_hdl.config import CoreConfig
+from cocgp_hdl.core import QUIET_CLOCKS
 from cocgp_hdl.errors import ToolError
 from cocgp_sim.library import core_library
 
@@ -16,7 +17,7 @@ RESET_CLOCKS = 64
 SLICE_CLOCKS = 20_000  # Python sees Ctrl-C only between calls into the clock loop
 
 _PROTOTYPES = {
-    "link_open": (c_void_p, [c_uint64] * 4),
+    "link_open": (c_void_p, [c_uint64] * 5),
     "link_write": (None, [c_void_p, c_char_p, c_uint64]),
     "link_read": (c_uint64, [c_void_p, c_char_p, c_uint64, c_uint64]),
     "link_cycles": (c_uint64, [c_void_p]),
@@ -25,7 +26,8 @@ _PROTOTYPES = {
 
 
 class SimulatedPipe:
-    """A library from `build_library`. Its clock runs only while `read` waits.
+    """A library from `build_library`. Its clock runs only while `read` waits, and clocks
+    in which the design is idle are counted without being simulated.
 
     A byte takes `clocks_per_byte` in each direction, and replies arrive `latency` seconds late.
     As on a board, bytes are lost if the design leaves more than RECEIVE_DEPTH of them waiting.
@@ -46,7 +48,7 @@ class SimulatedPipe:
             function = getattr(self._loop, name)
             function.restype, function.argtypes = result, arguments
         self._link = self._loop.link_open(
-            clocks_per_byte, round(latency * clock_hz), RECEIVE_DEPTH, RESET_CLOCKS
+            clocks_per_byte, round(latency * clock_hz), RECEIVE_DEPTH, QUIET_CLOCKS, RESET_CLOCKS
         )
         self._release = weakref.finalize(self, self._loop.link_close, self._link)
 

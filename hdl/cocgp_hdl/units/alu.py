@@ -34,18 +34,22 @@ ADD, SUB, MUL, DIV, SIN, COS, EXP, LOG = Opcode
 class Alu(wiring.Component):
     """Takes `op`, `a` and `b` on every clock, and gives their `result` `latency` clocks later.
 
-    `result` comes straight from a register. Unary functions ignore `b`.
+    `result` comes straight from a register. Unary functions ignore `b`. A MUL's whole `product`
+    comes `product_latency` clocks after its operands.
     """
 
     def __init__(self, format: Format) -> None:
         word = signed(format.width)
-        super().__init__({"op": In(Opcode), "a": In(word), "b": In(word), "result": Out(word)})
-        self._result = compute(format, Step(self.op), Step(self.a), Step(self.b))
+        ports = {"op": In(Opcode), "a": In(word), "b": In(word), "result": Out(word)}
+        super().__init__(ports | {"product": Out(signed(2 * format.width))})
+        datapath = _Datapath(format, Step(self.op))
+        self._result, self._product = datapath.result(Step(self.a), Step(self.b)), datapath.product
+        self.product_latency: int = self._product.time or 0
         self.latency: int = self._result.time or 0
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.d.comb += self.result.eq(build(m, self._result))
+        m.d.comb += [self.result.eq(build(m, self._result)), self.product.eq(self._product.value)]
         return m
 
 
@@ -77,7 +81,7 @@ class _Datapath:
             "multiplicand",
             {(ADD, SUB, MUL, DIV, SIN, COS, EXP): total, (LOG,): constant(tables.ln_2)},
         )
-        product = blocks.multiply(multiplicand, self._factor(b, zeros, mantissa))
+        product = self.product = blocks.multiply(multiplicand, self._factor(b, zeros, mantissa))
 
         point = tables.turn_bits + format.fraction
         whole = wire(lambda product: extended(product, point + 2)[point:].as_signed(), product)

@@ -62,7 +62,7 @@ def correlation(q: Arithmetic, output: Words, target: Words, weight: Words) -> i
         match += value * target[i]
         high, low = _add_product(high, low, value, value)
     high, low = _less_square(q, high, low, mean)
-    step = (q.integer + q.fraction + 2) // 3
+    step = (q.integer + q.fraction + 1) // 2
     length: int = 64 + _LIMB - leading_zeros(high) if high else 64 - leading_zeros(low)
     shift = max(length - q.integer - q.fraction + step, 0) // step * step
     spread = _log(q, high, low, shift)

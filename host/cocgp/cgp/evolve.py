@@ -130,7 +130,7 @@ def _mark_used(plan: Plan, genes: Genes, scratch: Scratch) -> None:
 
 @inlined
 def _mutate(plan: Plan, parent: Genes, scratch: Scratch, state: int) -> tuple[int, int]:
-    """Makes the child. Gives the generator's state, and whether an active gene changed."""
+    """Makes the child. Gives the generator's state, and how many active genes changed."""
     child, changed = scratch.genomes[CHILD], 0
     _copy(parent, child)
     state = xorshift(state)
@@ -139,8 +139,10 @@ def _mutate(plan: Plan, parent: Genes, scratch: Scratch, state: int) -> tuple[in
         gene = np.uint32((state >> 16) * len(parent) >> 16)
         value = (state & 0xFFFF) * plan.choices[gene] >> 16
         value += plan.skips[gene] * (value >= plan.terminals)
+        # A gene's second mutation may undo its first.
+        differs = np.int64(value != parent[gene]) - np.int64(child[gene] != parent[gene])
+        changed += scratch.genomes[USED, gene] * differs
         child[gene] = value
-        changed |= scratch.genomes[USED, gene] & (value != parent[gene])
     return state, changed
 
 

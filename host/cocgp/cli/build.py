@@ -29,6 +29,7 @@ CORE_PORTS = """\
 //   tx__valid     out
 //   tx__ready     in
 //   busy          out  high while a lane is working
+//   idle          out  high while the core waits for the link; only a simulator needs it
 //
 // The bytes are the frames of docs/protocol.md. Registers and memories have initial values.
 

@@ -4,7 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from cocgp.arrays import Floats, Indices
 from cocgp.cgp.genome import Grid, Program
 from cocgp.errors import InputError
 from cocgp.operators import CORE_FUNCTIONS
-from cocgp_hdl.commands import BEST_CORRELATION
+from cocgp_hdl.commands import BEST_CORRELATION, Loss
 from cocgp_hdl.config import CoreConfig
 from cocgp_hdl.number import Format
 
@@ -21,14 +20,6 @@ Lanes = Sequence[int] | None  # None means every lane
 
 MAX_GENERATIONS = 2**16 - 1
 MAX_WORK = 2**32 - 1
-
-
-class Loss(IntEnum):
-    """What a score counts, over the subset. Lower is better."""
-
-    HITS = 0  # rows whose absolute error is the tolerance or more
-    ABSOLUTE = 1  # the sum of absolute errors
-    PROJECTED = 2  # log of the share of squared error left by the best scaling; see `Target`
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,15 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache, partial
+from io import BytesIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cocgp.arrays import Floats
+from cocgp.arrays import Floats, Indices
 from cocgp.cgp.evolve import lane_seed
-from cocgp.cgp.genome import Grid, Program
+from cocgp.cgp.genome import Program
 from cocgp.devices.base import (
     Device,
     Epoch,
@@ -31,14 +32,16 @@ from cocgp_hdl.config import CoreConfig
 from cocgp_hdl.number import Format
 
 SCORE_ONLY = Epoch(seed=0, generations=0)  # a lane re-scores its parent and stops
+NO_TARGET = Target(np.zeros(0))
 RULES_REMEMBERED = 256
+CHANGED_BY_A_RUN = Space.GENES, Space.OUTPUT, Space.SEED
 
 
 @dataclass
 class _Flight:
     """An epoch whose reports have yet to be handed over."""
 
-    parents: list[tuple[Grid, tuple[float, ...]]]
+    lanes: list[tuple[Rules, tuple[float, ...], int]]  # each one's rules, constants and rows
     reports: list[Report] = field(default_factory=list)
 
 
@@ -46,13 +49,15 @@ class _Flight:
 class _Lane:
     """What a lane will hold once every command so far has been obeyed."""
 
-    grid: Grid | None = None
+    rules: Rules | None = None
     constants: tuple[float, ...] = ()
     genes: NDArray[np.int16] | _Flight | None = None
     pool_shape: tuple[int, ...] = (0, 0)
-    target_rows: int = 0
+    target: Target = NO_TARGET
+    subset: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
     rows_needed: int = 0
-    held: dict[tuple[Space, int], bytes] = field(default_factory=dict)
+    target_is_stale: bool = False  # a correlation's words depend on the subset too
+    held: dict[tuple[Space, int], Write] = field(default_factory=dict)
 
 
 class Core(Device):
@@ -72,10 +77,9 @@ class Core(Device):
         check_fits("lanes", lanes or 0, config.lanes)
         self.link.queue_bytes, self.link.reply_bytes = config.queue_bytes, config.reply_bytes
         self.config, self.lanes, self.limits = config, lanes or config.lanes, Limits.of_core(config)
-        self.limits = self.limits._replace(losses=(Loss.HITS, Loss.ABSOLUTE))
         self._encoding = Encoding(config)
         self._encode_rules = lru_cache(RULES_REMEMBERED)(self._encoding.rules)
-        self._read_reports = b"".join(map(self._encoding.read_report, range(self.lanes)))
+        self._read_report = lru_cache(RULES_REMEMBERED)(self._encoding.read_report)
         self._lanes = [_Lane() for _ in range(self.lanes)]
         self._waiting: dict[tuple[int, Space, int], Write] = {}
         self._flights: deque[_Flight] = deque()
@@ -87,8 +91,10 @@ class Core(Device):
     def set_rules(self, rules: Rules, lanes: Lanes = None) -> None:
         self.limits.check(rules)
         for lane in self._write(lanes, *self._encode_rules(rules)):
-            if lane.grid != rules.grid:
-                lane.grid, lane.genes = rules.grid, None
+            if not lane.rules or lane.rules.grid != rules.grid:
+                lane.genes = None
+            lane.target_is_stale |= not lane.rules or lane.rules.loss != rules.loss
+            lane.rules = rules
 
     def load_inputs(self, columns: Floats, lanes: Lanes = None) -> None:
         check_fits("inputs", len(columns), self.limits.inputs)
@@ -100,36 +106,40 @@ class Core(Device):
 
     def load_target(self, target: Target, lanes: Lanes = None) -> None:
         check_fits("rows", len(target.values), self.limits.pool_rows)
-        for lane in self._write(lanes, self._encoding.words(Space.TARGET, target.values)):
-            lane.target_rows = len(target.values)
+        weight = None if target.weight is None else target.weight.copy()
+        target = Target(target.values.copy(), weight)
+        for lane in self._write(lanes):
+            lane.target, lane.target_is_stale = target, True
 
-    def push_subset(self, rows: NDArray[np.int64], lanes: Lanes = None) -> None:
+    def push_subset(self, rows: Indices, lanes: Lanes = None) -> None:
         check_fits("rows in a subset", len(rows), self.limits.subset_rows)
         if not len(rows) or rows.min() < 0:
             raise InputError("a subset needs at least one row, and rows count from 0")
-        needed = int(rows.max()) + 1
+        rows, needed = rows.copy(), int(rows.max()) + 1
         for lane in self._write(lanes, self._encoding.subset(rows)):
-            lane.rows_needed = needed
+            lane.subset, lane.rows_needed = rows, needed
+            lane.target_is_stale |= not lane.rules or lane.rules.loss == Loss.PROJECTED
 
     def set_parent(self, program: Program, lanes: Lanes = None) -> None:
         constants = self._encoding.words(Space.CONSTANTS, program.constants)
         for index in self._chosen(lanes):
             lane = self._lanes[index]
-            if lane.grid is None:
+            if lane.rules is None:
                 raise InputError("set a lane's rules before its parent")
-            lane.grid.check(program)
-            self._write([index], constants, self._encoding.genes(lane.grid, program.genes))
+            lane.rules.grid.check(program)
+            self._write([index], constants, *self._encoding.genes(lane.rules.grid, program.genes))
             lane.genes, lane.constants = program.genes.copy(), tuple(program.constants)
 
     def start_epoch(self, epoch: Epoch) -> None:
         flight = _Flight([])
         for index, lane in enumerate(self._lanes):
-            flight.parents.append((self._ready_grid(index), lane.constants))
+            flight.lanes.append((self._ready_rules(index), lane.constants, len(lane.subset)))
             if lane.genes is None:
                 raise InputError(f"lane {index} has no parent yet")
         for index in range(self.lanes):
             self._write([index], self._encoding.seed(lane_seed(epoch.seed, index)))
-        self.link.send(self._run(epoch, None) + self._read_reports)
+        reads = (self._read_report(at, rules.grid) for at, (rules, *_) in enumerate(flight.lanes))
+        self.link.send(self._run(epoch, None) + b"".join(reads))
         for lane in self._lanes:
             lane.genes = flight
         self._flights.append(flight)
@@ -141,9 +151,9 @@ class Core(Device):
         return self._flights.popleft().reports
 
     def score(self, programs: Sequence[Program], lane: int = 0) -> list[float]:
-        grid, state = self._ready_grid(lane), self._lanes[lane]
+        rules, state = self._ready_rules(lane), self._lanes[lane]
         for program in programs:
-            grid.check(program)
+            rules.grid.check(program)
         # Each program takes the parent's place for a moment, so first learn what the parent is.
         for flight in self._flights:
             self._land(flight)
@@ -158,7 +168,7 @@ class Core(Device):
         if genes is not None:
             self.set_parent(Program(genes, constants), [lane])
         size = self._encoding.layouts.summary.bytes
-        return [self._encoding.score(self.link.receive(size)) for _ in programs]
+        return [self._encoding.score(self.link.receive(size), rules) for _ in programs]
 
     def close(self) -> None:
         with suppress(DeviceError):  # an unplugged board needs no stopping
@@ -179,34 +189,42 @@ class Core(Device):
 
     def _run(self, epoch: Epoch, lanes: Lanes) -> bytes:
         """The commands that send what the lanes lack, and then start them."""
-        self._write(lanes, self._encoding.budget(epoch))
+        budget, targets = cache(partial(self._encoding.budget, epoch)), {}
+        for index in self._chosen(lanes):
+            lane, loss = self._lanes[index], self._ready_rules(index).loss
+            self._write([index], budget(len(lane.subset)))
+            if lane.target_is_stale:
+                if (shared := (id(lane.target), id(lane.subset), loss)) not in targets:
+                    targets[shared] = self._encoding.target(lane.target, loss, lane.subset)
+                self._write([index], *targets[shared])
+                lane.target_is_stale = False
         receivers = defaultdict(list)
         for (index, space, address), write in self._waiting.items():
             held = self._lanes[index].held
-            if held.get((space, address)) != write.items:
+            if held.get((space, address)) != write:
                 receivers[write].append(index)
-            if space not in (Space.GENES, Space.SEED):  # a run changes these two
-                held[space, address] = write.items
+            if space not in CHANGED_BY_A_RUN:
+                held[space, address] = write
         self._waiting.clear()
         receivers[START] = list(self._chosen(lanes))
         return b"".join(self._encoding.command(*pair) for pair in receivers.items())
 
-    def _ready_grid(self, index: int) -> Grid:
+    def _ready_rules(self, index: int) -> Rules:
         lane = self._lanes[index]
         inputs, rows = lane.pool_shape
-        if lane.grid is None or inputs != lane.grid.inputs:
+        if lane.rules is None or inputs != lane.rules.grid.inputs:
             raise InputError(f"lane {index} needs rules, and a column for each of their inputs")
-        if not 0 < lane.rows_needed <= min(rows, lane.target_rows):
+        if not 0 < lane.rows_needed <= min(rows, len(lane.target.values)):
             raise InputError(f"lane {index} needs a subset, with inputs and a target at each row")
-        return lane.grid
+        return lane.rules
 
     def _land(self, flight: _Flight) -> None:
         if not flight.reports:
-            size = self._encoding.report_bytes
-            raw = self.link.receive(size * self.lanes)
+            sizes = [self._encoding.report_bytes(rules.grid) for rules, *_ in flight.lanes]
+            raw = BytesIO(self.link.receive(sum(sizes)))
             flight.reports = [
-                self._encoding.report(raw[index * size : (index + 1) * size], *parent)
-                for index, parent in enumerate(flight.parents)
+                self._encoding.report(raw.read(size), *lane)
+                for size, lane in zip(sizes, flight.lanes, strict=True)
             ]
 
 

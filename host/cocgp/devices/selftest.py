@@ -84,7 +84,7 @@ def _load_rows(device: Device, rng: np.random.Generator) -> None:
 
 def _set_random_task(device: Device, rng: np.random.Generator) -> None:
     grid = _grid(device)
-    loss = Loss(int(rng.integers(2)))
+    loss = Loss(rng.choice(device.limits.losses))
     device.set_rules(Rules(grid, int(rng.integers(4, 16)), int(rng.integers(4, 16)), loss, 0.5))
     device.push_subset(rng.integers(_rows(device), size=rng.integers(8, 100)))
     for lane in range(device.lanes):

@@ -1,0 +1,1 @@
+"""Breeds offspring, turns them into instructions, and selects among them."""

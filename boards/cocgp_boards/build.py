@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import pkgutil
+import re
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,7 +70,8 @@ def build(
     fmax_mhz = closing_clock(report, (folder / f"{NAME}.tim").read_text())
     dividers = pll.fastest(oscillator_mhz, min(fmax_mhz, max_clock_mhz))
     configuration = folder / f"{NAME}.config"
-    configuration.write_text(pll.retune(configuration.read_text(), dividers))
+    text = pll.retune(configuration.read_text(), dividers)
+    configuration.write_text(re.sub(r"(?m)^\.device .*", f".device {platform.device}", text))
     log.info("Packing the bitstream")
     toolchain.run(pack, folder, progress)
 
@@ -96,6 +98,7 @@ def _pin_to_floorplan(path: Path, device: str) -> None:
 def plan_build(board: Board, config: CoreConfig, seed: int) -> Any:
     """Amaranth's plan: the design, its constraints and the tools' commands."""
     platform = pkgutil.resolve_name(board.platform)()
+    platform.device = board.timed_as or platform.device
     stamped = StampedCore(config)
     platform.add_file("lane.il", stamped.lane_rtlil())
     return platform.prepare(

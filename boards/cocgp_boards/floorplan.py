@@ -20,7 +20,7 @@ from cocgp_hdl.errors import ConfigError
 RAM, MULTIPLIER = "DP16KD", "MULT18X18D"
 SITE_PREFIXES = {RAM: "EBR", MULTIPLIER: "MULT18_"}
 NOUNS = {RAM: "block RAMs", MULTIPLIER: "multipliers"}
-FAR_FROM_THE_ALU = re.compile(r"\.(pool|subset|log)\.")
+FAR_FROM_THE_ALU = re.compile(r"\.(pool|subset|slots|lists)\.")
 SHARED_COLUMNS = 7
 ROW_PITCH = 12  # from a row of block RAMs to the multipliers above it
 

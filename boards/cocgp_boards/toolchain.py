@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from cocgp_boards.board import Board
@@ -55,10 +55,13 @@ def find_loader() -> str:
     )
 
 
-def program(board: Board, bitstream: Path) -> None:
-    """Loads the chip's configuration memory, which holds until the power goes."""
+def program(board: Board, bitstream: Path, plugged_in: Collection[tuple[int, int]] = ()) -> None:
+    """Loads the chip's configuration memory, which holds until the power goes. The USB ids
+    that are `plugged_in` tell the board's revision."""
+    bridge = next((b for b in board.bridges if b.usb_id in plugged_in), board.bridges[0])
+    cable = ["--cable", bridge.cable] if bridge.cable else []
     result = subprocess.run(
-        [find_loader(), "--board", board.loader, str(bitstream.absolute())],
+        [find_loader(), "--board", board.loader, *cable, str(bitstream.absolute())],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

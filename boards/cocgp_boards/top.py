@@ -5,6 +5,7 @@
 from typing import Any
 
 from amaranth import Cat, ClockDomain, DomainRenamer, Elaboratable, Module, Signal
+from amaranth.build import Attrs, Pins, Resource
 from amaranth.lib import cdc, fifo, io, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -99,6 +100,10 @@ class Chip(Elaboratable):
             top.rx.eq(pad("i", uart.rx)),
             pad("o", uart.tx).eq(top.tx),
         ]
+        for number, ball in enumerate(self.board.high_pins):
+            attributes = Attrs(IO_TYPE="LVCMOS33", DRIVE="4")  # the weakest, in case it is fought
+            platform.add_resources([Resource("high", number, Pins(ball, dir="o"), attributes)])
+            m.d.comb += pad("o", platform.request("high", number, dir="-")).eq(1)
         for light, led in zip(top.leds, self.board.leds, strict=False):
             resource, number, *colour = led.split(":")
             port = platform.request(resource, int(number), dir="-")

@@ -99,7 +99,10 @@ def _build(board: Board, config: CoreConfig, args: argparse.Namespace) -> Outcom
 
         result = build(board, config, folder, args.max_clock, args.seed, tell)
     if args.program:
-        toolchain.program(board, Path(result.bitstream))
+        from cocgp.devices.serial_port import usb_ports
+
+        plugged_in = [port.usb_id for port in usb_ports().values()]
+        toolchain.program(board, Path(result.bitstream), plugged_in)
     return Outcome(
         f"{result.board}: {result.lanes} lane(s) at {result.clock_mhz:g} MHz "
         f"(timing closes up to {result.fmax_mhz:g} MHz)\n"

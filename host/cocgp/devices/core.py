@@ -27,6 +27,7 @@ from cocgp.devices.base import (
 from cocgp.devices.encoding import START, Encoding, Write
 from cocgp.devices.link import Link, Pipe
 from cocgp.errors import DeviceError, InputError
+from cocgp_boards import likeliest_board
 from cocgp_hdl.commands import IDENTITY, Space, unpack_identity
 from cocgp_hdl.config import CoreConfig
 from cocgp_hdl.number import Format
@@ -66,11 +67,12 @@ class Core(Device):
     def __init__(self, pipe: Pipe, lanes: int | None = None, format: Format | None = None) -> None:
         self.pipe = pipe
         self.link = Link(pipe)
-        config = unpack_identity(self.link.receive(IDENTITY.bytes))
+        config = unpack_identity(identity := self.link.receive(IDENTITY.bytes))
         if config is None:
+            board = likeliest_board(pipe.baud, IDENTITY.unpack(identity)["lanes"])
             raise DeviceError(
-                "the board holds another version of the core; "
-                "load this one with `cocgp build --program`"
+                "the board holds a core from another version of cocgp; "
+                f"rebuild and load it with `cocgp build --board {board.name} --program`"
             )
         if format not in (None, config.format):
             raise InputError(f"this core computes in {config.format}, not {format}")

@@ -18,6 +18,8 @@ SHORTEST_FRAME = CORE_HEADER.bytes + CRC_BYTES + 1
 
 
 class Pipe(Protocol):
+    baud: int
+
     @property
     def cycles(self) -> int | None: ...
 

@@ -1,5 +1,6 @@
 """Checks a core against the golden model, and measures its rate."""
 
+import math
 import time
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ INPUTS = 3
 CONSTANTS = 2
 CHECKED_WORK = 50_000  # node evaluations in each lane and epoch
 FIRST_TIMED_WORK = 50_000
-LAST_TIMED_WORK = 10_000_000
+LAST_TIMED_WORK = 3_000_000  # 25 ms or more on a board
 IN_FLIGHT = 3
 
 
@@ -33,36 +34,55 @@ def check(device: Device, model: Device, epochs: int, seed: int) -> int:
                 _load_rows(each, rng)
             _set_random_task(each, rng)
             each.start_epoch(Epoch(int(rng.integers(2**32)), MAX_GENERATIONS, CHECKED_WORK))
-        pairs = zip(device.finish_epoch(), model.finish_epoch(), strict=True)
-        for lane, (got, expected) in enumerate(pairs):
-            if fields := _differences(got, expected):
-                raise DeviceError(
-                    f"lane {lane} differs from the model in epoch {index}, in {', '.join(fields)}; "
-                    "on a board, build again with a lower --max-clock"
-                )
-            agreed += got.node_evaluations
+        expected = model.finish_epoch()
+        agreed += _compare(device.finish_epoch(), expected, f"in epoch {index}")
     return agreed
 
 
-def measure(device: Device, seconds: float) -> Rate:
-    """Evolves on all the rows that `check` loaded, with ever longer epochs in flight."""
-    grid = _grid(device)
-    rng = np.random.default_rng(0)
-    device.set_rules(Rules(grid))
-    device.push_subset(np.arange(_rows(device)))
-    device.set_parent(Program(grid.random_genes(rng), (0.5,) * CONSTANTS))
-    device.run_epoch(Epoch(0, 1))
-    work = FIRST_TIMED_WORK
+def sustain(device: Device, model: Device, seconds: float) -> Rate:
+    """Keeps every lane's arithmetic busy for that long, and checks each report.
+
+    A board is far faster than the model, so one epoch is run over and over. It grows until it
+    outlasts the link, and the rate is that of the last length. The rows are those of `check`.
+    """
+    grid, rng = _grid(device), np.random.default_rng(0)
+    parent = Program(grid.random_genes(rng), (0.5,) * CONSTANTS)
+    for each in device, model:
+        each.set_rules(Rules(grid, loss=Loss.PROJECTED))  # which leaves out no row and no node
+        each.push_subset(np.arange(_rows(device)))
+    work, repeats = FIRST_TIMED_WORK, IN_FLIGHT
     while True:
-        start, first_cycle = time.perf_counter(), device.cycles
-        for _ in range(IN_FLIGHT):
-            device.start_epoch(Epoch(int(rng.integers(2**32)), MAX_GENERATIONS, work))
-        reports = [report for _ in range(IN_FLIGHT) for report in device.finish_epoch()]
-        elapsed = time.perf_counter() - start
-        if elapsed > seconds / 2 or 2 * work > LAST_TIMED_WORK:
-            cycles = device.cycles and device.cycles - (first_cycle or 0)
-            return Rate(sum(report.node_evaluations for report in reports), elapsed, cycles)
-        work *= 2
+        epoch = Epoch(work, MAX_GENERATIONS, work)
+        model.set_parent(parent)
+        rate = _repeat(device, parent, epoch, model.run_epoch(epoch), repeats)
+        if rate.seconds >= seconds:
+            return rate
+        if work < LAST_TIMED_WORK:
+            work *= 2
+        else:
+            repeats = math.ceil(1.1 * repeats * seconds / rate.seconds)
+
+
+def _repeat(device: Device, parent: Program, epoch: Epoch, expected: list[Report], repeats: int) -> Rate:
+    start, first_cycle, work = time.perf_counter(), device.cycles, 0
+    for index in range(repeats + IN_FLIGHT - 1):
+        if index < repeats:
+            device.set_parent(parent)
+            device.start_epoch(epoch)
+        if index >= IN_FLIGHT - 1:
+            work += _compare(device.finish_epoch(), expected, "under full load")
+    cycles = device.cycles and device.cycles - (first_cycle or 0)
+    return Rate(work, time.perf_counter() - start, cycles)
+
+
+def _compare(reports: list[Report], expected: list[Report], when: str) -> int:
+    for lane, pair in enumerate(zip(reports, expected, strict=True)):
+        if fields := _differences(*pair):
+            raise DeviceError(
+                f"lane {lane} differs from the model {when}, in {', '.join(fields)}; "
+                "on a board, check the power supply, or build again with a lower --max-clock"
+            )
+    return sum(report.node_evaluations for report in reports)
 
 
 def _grid(device: Device) -> Grid:
@@ -86,7 +106,7 @@ def _set_random_task(device: Device, rng: np.random.Generator) -> None:
     grid = _grid(device)
     loss = Loss(rng.choice(device.limits.losses))
     device.set_rules(Rules(grid, int(rng.integers(4, 16)), int(rng.integers(4, 16)), loss, 0.5))
-    device.push_subset(rng.integers(_rows(device), size=rng.integers(8, 100)))
+    device.push_subset(rng.integers(_rows(device), size=round(2 ** rng.uniform(2, 7))))
     for lane in range(device.lanes):
         constants = tuple(rng.normal(size=CONSTANTS).tolist())
         device.set_parent(Program(grid.random_genes(rng), constants), [lane])

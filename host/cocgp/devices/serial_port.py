@@ -8,14 +8,16 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import serial
 from serial.tools import list_ports
+from serial.tools.list_ports_common import ListPortInfo
 
 from cocgp.devices.link import Link
 from cocgp.errors import DeviceError
 from cocgp_boards import BOARDS
+from cocgp_boards.board import Bridge
 from cocgp_hdl.commands import IDENTITY
 
 log = logging.getLogger(__name__)
@@ -25,8 +27,23 @@ POLL_SECONDS = 0.01  # fixed, because pyserial sets the port up afresh at each c
 WRITE_SECONDS = 3.0
 PINGS = 5
 SLOW_SECONDS = 0.008  # half of the 16 ms that FTDI's latency timer starts at
+CHANNELS = {mark: channel for marks in ("0123", "ABCD") for channel, mark in enumerate(marks)}
+BRIDGES = {bridge.usb_id: bridge for board in BOARDS.values() for bridge in board.bridges}
 
 T = TypeVar("T")
+
+
+class UsbPort(NamedTuple):
+    usb_id: tuple[int, int]
+    channel: int | None = None
+
+    @property
+    def bridge(self) -> Bridge | None:
+        return BRIDGES.get(self.usb_id)
+
+    @property
+    def is_jtag(self) -> bool:
+        return bool(self.bridge and self.channel is not None and self.channel == self.bridge.jtag_channel)
 
 
 class SerialPipe:
@@ -71,20 +88,23 @@ class SerialPipe:
 
 def open_serial(name: str) -> SerialPipe:
     """The pipe to the core at a port, or at the only board if the name is `board`."""
-    name = _only_board() if name == ANY_BOARD else name
+    ports = usb_ports()
+    if (port := ports.get(os.path.realpath(name)) or ports.get(name)) and port.is_jtag:
+        raise DeviceError(f"{name} is the board's JTAG channel; use --device {ANY_BOARD}")
     failures = []
-    for baud in _likely_bauds(name):
-        with ExitStack() as cleanup:
-            try:
-                pipe = SerialPipe(name, baud)
-                cleanup.callback(pipe.close)
-                _ping(pipe)
-            except DeviceError as failure:
-                failures.append(failure)
-                continue
-            _warn_if_slow(pipe)
-            cleanup.pop_all()
-            return pipe
+    for candidate in _only_board(ports) if name == ANY_BOARD else [name]:
+        for baud in _likely_bauds(port or ports.get(candidate)):
+            with ExitStack() as cleanup:
+                try:
+                    pipe = SerialPipe(candidate, baud)
+                    cleanup.callback(pipe.close)
+                    _ping(pipe)
+                except DeviceError as failure:
+                    failures.append(failure)
+                    continue
+                _warn_if_slow(pipe)
+                cleanup.pop_all()
+                return pipe
     raise failures[0]
 
 
@@ -121,31 +141,40 @@ def _latency_remedy(name: str) -> str:
         return f"run: echo 1 | sudo tee /sys/bus/usb-serial/devices/{device}/latency_timer"
     if sys.platform == "win32":
         return "set Latency Timer to 1 in Device Manager, under the port's advanced settings"
-    return "set the latency timer to 1 ms in the FTDI driver's settings"
+    return "this system's driver has no setting for it, but --lag 6 hides most of the wait"
 
 
-def _usb_ports() -> dict[str, tuple[int, int]]:
-    return {port.device: (port.vid, port.pid) for port in list_ports.comports() if port.vid}
+def usb_ports() -> dict[str, UsbPort]:
+    ports = [port for port in list_ports.comports() if port.vid]
+    return {port.device: UsbPort((port.vid, port.pid), _channel(port)) for port in ports}
 
 
-def _only_board() -> str:
-    bridges = {board.usb_id for board in BOARDS.values()}
-    ports = sorted(name for name, usb_id in _usb_ports().items() if usb_id in bridges)
-    if not ports:
+def _channel(port: ListPortInfo) -> int | None:
+    """Linux ends a port's location with its channel, macOS its name, and Windows its serial."""
+    names = {"linux": port.location, "darwin": port.device}
+    return CHANNELS.get((names.get(sys.platform, port.serial_number) or "")[-1:])
+
+
+def _only_board(ports: dict[str, UsbPort]) -> list[str]:
+    """The ports that may be its UART: several, if its bridge has four channels."""
+    found = {name: port for name, port in sorted(ports.items()) if port.bridge and not port.is_jtag}
+    if not found:
         raise DeviceError(f"no board is plugged in ({_listing()}); check its cable")
-    if len(ports) > 1:
-        raise DeviceError(f"a board may be at {' or '.join(ports)}; name one as the device")
-    return ports[0]
+    usb_ids, channels = map(set, zip(*found.values(), strict=True))
+    has_jtag = any(port.bridge and port.bridge.jtag_channel is not None for port in found.values())
+    one_chip = len(usb_ids) == 1 and len(channels - {None}) == len(found)
+    if not (one_chip if has_jtag else len(found) == 1):
+        raise DeviceError(f"a board may be at {' or '.join(found)}; name its UART as the device")
+    return list(found)
 
 
-def _likely_bauds(name: str) -> list[int]:
-    usb_id = _usb_ports().get(os.path.realpath(name))
-    boards = sorted(BOARDS.values(), key=lambda board: board.usb_id != usb_id)
+def _likely_bauds(port: UsbPort | None) -> list[int]:
+    boards = sorted(BOARDS.values(), key=lambda board: not (port and port.bridge in board.bridges))
     return list(dict.fromkeys(board.baud for board in boards))
 
 
 def _listing() -> str:
-    return f"USB serial ports here: {', '.join(sorted(_usb_ports())) or 'none'}"
+    return f"USB serial ports here: {', '.join(sorted(usb_ports())) or 'none'}"
 
 
 def _why_not_open(name: str, error: Exception) -> str:

@@ -7,7 +7,10 @@ ECPIX5_85F = Board(
     name="ecpix5-85f",
     platform="amaranth_boards.ecpix5:ECPIX585Platform",
     clock_mhz=175,
-    bridges=(Bridge((0x0403, 0x6010), jtag_channel=0), Bridge((0x0403, 0x6011), "ft4232", jtag_channel=0)),
+    bridges=(
+        Bridge((0x0403, 0x6010), jtag_channel=0),
+        Bridge((0x0403, 0x6011), "ft4232", jtag_channel=0),
+    ),
     baud=12_000_000,
     config=CoreConfig(lanes=14),
     loader="ecpix5",

@@ -100,10 +100,10 @@ class Chip(Elaboratable):
             top.rx.eq(pad("i", uart.rx)),
             pad("o", uart.tx).eq(top.tx),
         ]
-        for number, ball in enumerate(self.board.high_pins):
+        for index, ball in enumerate(self.board.high_pins):
             attributes = Attrs(IO_TYPE="LVCMOS33", DRIVE="4")  # the weakest, in case it is fought
-            platform.add_resources([Resource("high", number, Pins(ball, dir="o"), attributes)])
-            m.d.comb += pad("o", platform.request("high", number, dir="-")).eq(1)
+            platform.add_resources([Resource("high", index, Pins(ball, dir="o"), attributes)])
+            m.d.comb += pad("o", platform.request("high", index, dir="-")).eq(1)
         for light, led in zip(top.leds, self.board.leds, strict=False):
             resource, number, *colour = led.split(":")
             port = platform.request(resource, int(number), dir="-")

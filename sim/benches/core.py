@@ -20,7 +20,7 @@ POLL_CLOCKS = 200
 class StallingPipe:
     """The driver's pipe. The driver runs in a thread, and simulated time passes while it reads."""
 
-    cycles = None
+    cycles, baud = None, 0
 
     def __init__(self, dut):
         self.dut, self.outgoing, self.incoming = dut, deque(), bytearray()

@@ -52,7 +52,9 @@ class Bus:
         return bytes(replies)
 
     async def run(self, epoch):
-        await self.write(ENCODING.seed(lane_seed(epoch.seed, 0)), ENCODING.budget(epoch), START)
+        await self.write(
+            ENCODING.seed(lane_seed(epoch.seed, 0)), ENCODING.budget(epoch, self.rows), START
+        )
         await self.step()
         while self.right.busy:
             await clocks(100)
@@ -63,6 +65,7 @@ class Bus:
         rules = random_rules(rng, model.limits)
         target, *columns = random_values(rng, CONFIG.format, (1 + rules.grid.inputs, ROWS))
         subset = random_subset(rng, ROWS, CONFIG.subset_rows)
+        self.rows = len(subset)
         model.set_rules(rules)
         model.load_inputs(np.array(columns))
         model.load_target(Target(target))
@@ -70,27 +73,27 @@ class Bus:
         await self.write(
             *ENCODING.rules(rules),
             *(ENCODING.words(Space.INPUTS, column, at) for at, column in enumerate(columns)),
-            ENCODING.words(Space.TARGET, target),
+            *ENCODING.target(Target(target), rules.loss, subset),
             ENCODING.subset(subset),
         )
-        return rules.grid
+        return rules
 
     async def set_parent(self, grid, program, lanes=1):
         constants = ENCODING.words(Space.CONSTANTS, program.constants)
-        await self.write(constants, ENCODING.genes(grid, program.genes), lanes=lanes)
+        await self.write(constants, *ENCODING.genes(grid, program.genes), lanes=lanes)
 
 
 @cocotb.test(timeout_time=5, timeout_unit="ms")
 async def random_programs_and_chains_score_as_in_the_model(dut):
     bus, model, rng = Bus(dut), Model(CONFIG), np.random.default_rng(1)
     await bus.reset()
-    for _ in range(10):
-        grid = await bus.load(model, rng)
+    for _ in range(16):
+        grid = (rules := await bus.load(model, rng)).grid
         for _ in range(3):
             program = random_program(rng, grid, CONFIG.format)
             await bus.set_parent(grid, program)
             await bus.set_parent(grid, random_program(rng, grid, CONFIG.format), lanes=0)
-            assert [ENCODING.score(await bus.run(Epoch(0, 0)))] == model.score([program])
+            assert [ENCODING.score(await bus.run(Epoch(0, 0)), rules)] == model.score([program])
 
 
 @cocotb.test(timeout_time=10, timeout_unit="ms")
@@ -98,10 +101,10 @@ async def epochs_equal_the_model_even_after_an_abort(dut):
     bus, model, rng = Bus(dut), Model(CONFIG), np.random.default_rng(2)
     await bus.reset()
     for seed in range(8):
-        grid = await bus.load(model, rng)
+        grid = (rules := await bus.load(model, rng)).grid
         parent = random_program(rng, grid, CONFIG.format)
         await bus.set_parent(grid, parent)
-        await bus.write(ENCODING.seed(1), ENCODING.budget(Epoch(0, 1000)), START)
+        await bus.write(ENCODING.seed(1), ENCODING.budget(Epoch(0, 1000), 1), START)
         await clocks(int(rng.integers(1, 1000)))
         await bus.step()
         await bus.step(abort=1)
@@ -109,6 +112,7 @@ async def epochs_equal_the_model_even_after_an_abort(dut):
         await bus.set_parent(grid, parent)
         model.set_parent(parent)
         epoch = Epoch(seed, generations=8, work=10_000)
-        raw = await bus.run(epoch) + await bus.read(Space.READ_GENES, SHAPES.genes)
+        raw = await bus.run(epoch)
+        raw += await bus.read(Space.READ_GENES, grid.nodes * SHAPES.node_bytes)
         (expected,) = model.run_epoch(epoch)
-        assert plain(ENCODING.report(raw, grid, parent.constants)) == plain(expected)
+        assert plain(ENCODING.report(raw, rules, parent.constants, bus.rows)) == plain(expected)

@@ -78,7 +78,9 @@ def _design(modules: dict[str, Any]) -> str:
         if kind == "EHXPLLL":
             lines.append(f"assign {_bits(pins['CLKOS'])} = clk, {_bits(pins['LOCK'])} = 1;")
         elif kind == "TRELLIS_IO" and cell["parameters"]["DIR"] == "INPUT":
-            lines.append(f"assign {_bits(pins['O'])} = {'rx' if 'rx' in pads[pins['B'][0]] else 'clk'};")
+            lines.append(
+                f"assign {_bits(pins['O'])} = {'rx' if 'rx' in pads[pins['B'][0]] else 'clk'};"
+            )
         elif kind == "TRELLIS_IO":
             lines += [f"assign tx = {_bits(pins['I'])};"] * ("tx" in pads[pins["B"][0]])
         elif modules.get(kind, {}).get("cells") and "blackbox" not in modules[kind]["attributes"]:
@@ -97,7 +99,9 @@ def _lane(module: dict[str, Any]) -> str:
     for name, port in module["ports"].items():
         ports.append(f"{port['direction']} [{len(port['bits']) - 1}:0] {name}")
         ends = _bits(port["bits"]), name
-        lines.append("assign {} = {};".format(*ends if port["direction"] == "input" else ends[::-1]))
+        lines.append(
+            "assign {} = {};".format(*ends if port["direction"] == "input" else ends[::-1])
+        )
     return f"({', '.join(ports)});\n{_body(lines)}"
 
 

@@ -35,6 +35,7 @@ class Cable(wiring.Component):
 
     rx: In(stream.Signature(8))
     tx: Out(stream.Signature(8))
+    idle: Out(1)
 
     def __init__(self, board, core):
         self.board, self.core = board, core

@@ -24,6 +24,7 @@ class Successor(wiring.Component):
 
     rx: In(stream.Signature(8))
     tx: Out(stream.Signature(8))
+    idle: Out(1, init=1)
 
     def elaborate(self, platform):
         m = Module()

@@ -17,7 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--lanes", type=int, metavar="N", help="default: all of a board's, or one on sim")
     add("--format", help="the simulated core's number format (default: Q16.16)")
     add("--epochs", type=int, default=16, metavar="N", help="to compare (default: %(default)s)")
-    add("--seconds", type=float, metavar="S", help=f"of full load (default: {BOARD_SECONDS:g} on a board)")
+    add(
+        "--seconds",
+        type=float,
+        metavar="S",
+        help=f"of full load (default: {BOARD_SECONDS:g} on a board)",
+    )
     add("--seed", type=int, default=0, metavar="N", help="of the random rows and programs")
 
 
@@ -42,7 +47,8 @@ def run(args: argparse.Namespace) -> Outcome:
     per_second = rate.node_evaluations / rate.seconds
     lines = [
         f"PASS: {core.lanes} lane(s) in {core.config.format} agree with the model over "
-        f"{args.epochs} epochs and {checked:,} node evaluations, and under full load for {rate.seconds:.1f} s",
+        f"{args.epochs} epochs and {checked:,} node evaluations, "
+        f"and under full load for {rate.seconds:.1f} s",
         f"Measured rate: {per_second:.3g} node evaluations a second",
     ]
     if rate.cycles:

@@ -63,7 +63,9 @@ def sustain(device: Device, model: Device, seconds: float) -> Rate:
             repeats = math.ceil(1.1 * repeats * seconds / rate.seconds)
 
 
-def _repeat(device: Device, parent: Program, epoch: Epoch, expected: list[Report], repeats: int) -> Rate:
+def _repeat(
+    device: Device, parent: Program, epoch: Epoch, expected: list[Report], repeats: int
+) -> Rate:
     start, first_cycle, work = time.perf_counter(), device.cycles, 0
     for index in range(repeats + IN_FLIGHT - 1):
         if index < repeats:

@@ -43,7 +43,9 @@ class UsbPort(NamedTuple):
 
     @property
     def is_jtag(self) -> bool:
-        return bool(self.bridge and self.channel is not None and self.channel == self.bridge.jtag_channel)
+        return bool(
+            self.bridge and self.channel is not None and self.channel == self.bridge.jtag_channel
+        )
 
 
 class SerialPipe:

@@ -10,8 +10,7 @@ from cocgp.cgp.genome import Grid, Program
 from cocgp.devices import Epoch, Loss, Rules, Target
 from cocgp.devices.core import Core
 from cocgp.devices.software import Model
-from cocgp.errors import InputError
-from cocgp_hdl.commands import MAX_GENERATION_MUTATIONS
+from cocgp.errors import DeviceError, InputError
 from cocgp_hdl.config import CoreConfig
 from cocgp_hdl.number import Format
 from cocgp_sim import SimulatedCore
@@ -56,7 +55,7 @@ def test_some_of_the_lanes_equal_a_smaller_core():
     assert transcript(core, 0) == transcript(Model(CoreConfig(1)), 0)
 
 
-@pytest.mark.parametrize("loss", [Loss.HITS, Loss.ABSOLUTE])
+@pytest.mark.parametrize("loss", Loss)
 @pytest.mark.parametrize("levels_back", [None, 2])
 def test_a_long_epoch_over_many_tiles_improves_as_in_the_model(loss, levels_back):
     grid = replace(GRID, levels_back=levels_back)
@@ -85,9 +84,9 @@ def test_a_goal_ends_an_epoch_when_it_is_met_exactly():
     assert agreed_report(Rules(GRID, goal=-1.0), Epoch(1, 3)).generations == 3
 
 
-@pytest.mark.parametrize("mutations", [1, 125])
-def test_the_largest_generations_fit(mutations):
-    rules = Rules(GRID, MAX_GENERATION_MUTATIONS // mutations, mutations)
+@pytest.mark.parametrize(("offspring", "mutations"), [(1023, 1), (40, 127)])
+def test_the_largest_generations_fit(offspring, mutations):
+    rules = Rules(GRID, offspring, mutations)
     assert agreed_report(rules, Epoch(1, 4), rows=1).generations == 4
 
 
@@ -123,20 +122,41 @@ def test_what_a_lane_holds_is_not_sent_again():
     assert len(b"".join(written)) < 2 * len(PARENT.genes)
 
 
-def test_lanes_keep_busy_through_epochs_in_flight_on_a_slow_link():
-    core = loaded(Core(SimulatedCore(CoreConfig(), latency=0.002)), rows=128)
-    core.run_epoch(Epoch(0, 1))
+def test_a_lane_breeds_without_pause_through_epochs_in_flight_on_a_slow_link():
+    core = loaded(Core(SimulatedCore(CoreConfig(), latency=0.002)), rows=12)
+    core.run_epoch(Epoch(0, 500))
     start = core.cycles
-    for seed in range(6):
-        core.start_epoch(Epoch(seed, 10_000, work=400_000))
-    work = sum(core.finish_epoch()[0].node_evaluations for _ in range(6))
-    assert work / (core.cycles - start) > 0.75
+    for seed in range(8):
+        core.start_epoch(Epoch(seed, 500))
+    reports = [core.finish_epoch()[0] for _ in range(8)]
+    clocks = core.cycles - start
+    # An offspring takes a clock for each node of the grid, and one for its output.
+    assert clocks / sum(report.generations for report in reports) < 1.5 * 12 * 33
+
+
+def test_skipping_idle_clocks_changes_neither_bytes_nor_their_times(monkeypatch):
+    def run():
+        core = Core(SimulatedCore(CoreConfig(), latency=0.001))
+        return transcript(core, seed=1, epochs=3, rows=20), core.cycles
+
+    skipping = run()
+    monkeypatch.setattr("cocgp_sim.pipe.QUIET_CLOCKS", 2**62)
+    assert run() == skipping
+
+
+def test_an_old_core_is_told_apart(monkeypatch):
+    pipe = SimulatedCore(CoreConfig(2))
+    monkeypatch.setattr("cocgp_hdl.commands.VERSION", 1)
+    with pytest.raises(
+        DeviceError, match=r"another version.*cocgp build --board ulx3s-12f --program"
+    ):
+        Core(pipe)
 
 
 @pytest.mark.parametrize(
     ("misuse", "message"),
     [
-        (lambda core: core.set_rules(Rules(GRID, offspring=200)), "offspring × mutations"),
+        (lambda core: core.set_rules(Rules(GRID, offspring=1024)), "1 to 1023 offspring"),
         (lambda core: core.set_rules(Rules(GRID, 1, mutations=128)), "1 to 127 mutations"),
         (lambda core: core.set_rules(Rules(GRID, node_cost=-1)), "negative"),
         (lambda core: core.set_rules(Rules(Grid(1, functions=("add", "add")))), "only once"),

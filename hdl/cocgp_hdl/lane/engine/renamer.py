@@ -63,7 +63,8 @@ class Renamer(wiring.Component):
         with m.If(self.retires):
             m.d.sync += base.eq(end)
         free = delay(m, (base - tail - 1)[: len(tail)])
-        allowed = queue.out.valid & ~(self.rescoring & upcoming.changed)
+        # As a job is submitted, `free` has yet to count its last instruction.
+        allowed = queue.out.valid & ~(self.rescoring & upcoming.changed) & ~self.submits
         fits = delay(m, allowed & (upcoming.size < free), reset=True)
 
         position, fetching = register(shapes.node_bits), Signal()

@@ -1,9 +1,11 @@
 import json
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from scenarios import transcript
 
 from cocgp.cli import main
 from cocgp.devices import selftest
@@ -14,11 +16,13 @@ from cocgp_boards.build import AIM_MHZ, closing_clock, plan_build
 from cocgp_boards.stamped import LANE
 from cocgp_hdl.errors import ConfigError, ToolError
 from cocgp_sim.library import build_library
+from cocgp_sim.netlist import simulate_netlist
 from cocgp_sim.pipe import SimulatedPipe
 
 # About a tenth worse than one lane and the shared logic are today.
-MOST = {"luts": 5200, "flip_flops": 4600, "dsps": 6, "brams": 21}
+MOST = {"luts": 6400, "flip_flops": 5800, "dsps": 6, "brams": 22}
 LEAST_MHZ = 120
+SYSTEM_PATH = os.environ["PATH"]
 
 
 def clock_in(configuration):
@@ -59,6 +63,12 @@ def test_the_example_routes_one_lane_within_its_area_and_clock(
     fast, routed_at = bitstream.read_bytes(), bitstream.with_suffix(".tim").stat().st_mtime_ns
     assert b"Part: LFE5U-12F" in fast
 
+    with monkeypatch.context() as compilers:
+        compilers.setenv("PATH", SYSTEM_PATH)
+        core = Core(simulate_netlist(BOARDS["ulx3s-12f"], bitstream.parent))
+    work = {"seed": 6, "epochs": 8, "work": 3000, "rows": 12}
+    assert transcript(core, **work) == transcript(Model(core.config), **work)
+
     assert build("--max-clock", "50", "--program")["clock_mhz"] == 50
     assert clock_in(configuration.read_text()) == 50
     assert bitstream.read_bytes() != fast
@@ -70,34 +80,48 @@ def test_the_example_routes_one_lane_within_its_area_and_clock(
 @pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
 def test_each_board_has_its_pins(board):
     constraints = plan_build(board, replace(board.config, lanes=1), seed=1).files["cocgp.lpf"]
-    assert constraints.count("LOCATE COMP") == 3 + len(board.leds)
+    assert constraints.count("LOCATE COMP") == 3 + len(board.leds) + len(board.high_pins)
+    assert all(f'SITE "{ball}"' in constraints for ball in ("L2", "F1")) == ("ulx3s" in board.name)
+
+
+def test_the_ecpix5_is_routed_by_the_plain_parts_delays():
+    board = BOARDS["ecpix5-85f"]
+    plan = plan_build(board, replace(board.config, lanes=1), seed=1)
+    assert "--um-85k" in plan.files["build_cocgp.json"]
+
+
+def test_revision_3_of_the_ecpix5_is_loaded_through_its_own_bridge(loader, tmp_path):
+    for product, cable in (0x6010, ""), (0x6011, "--cable ft4232 "):
+        toolchain.program(BOARDS["ecpix5-85f"], tmp_path / "a.bit", [(0x0403, product)])
+        arguments = loader.with_suffix(".arguments").read_text()
+        assert arguments == f"--board ecpix5 {cable}{tmp_path / 'a.bit'}\n"
 
 
 def netlist_of(lanes):
     def cells(name, kind, count):
         return {f"island.{name}.{n}": {"type": kind, "attributes": {}} for n in range(count)}
 
-    lane = cells("alu", "MULT18X18D", 6) | cells("bank", "DP16KD", 5) | cells("pool", "DP16KD", 6)
+    lane = cells("alu", "MULT18X18D", 6) | cells("bank", "DP16KD", 5) | cells("pool", "DP16KD", 7)
     top = cells("queue", "DP16KD", 10) | {f"core.lane{n}": {"type": LANE} for n in range(lanes)}
     return {"modules": {"top": {"cells": top}, LANE: {"cells": lane}}}
 
 
 def test_a_full_chips_lanes_each_keep_to_a_patch():
-    netlist = netlist_of(16)
+    netlist = netlist_of(14)
     floorplan.pin(netlist, "top", "LFE5U-85F")
     taken = []
-    for index in range(16):
+    for index in range(14):
         cells = netlist["modules"][f"{LANE}{index}"]["cells"].values()
         bels = [cell["attributes"]["BEL"] for cell in cells]
         xs, ys = zip(*(map(int, re.findall(r"[XY](\d+)", bel)) for bel in bels), strict=True)
         assert max(xs) - min(xs) <= 16 and max(ys) - min(ys) <= 36
         taken += bels
-    assert len(set(taken)) == 16 * 17
+    assert len(set(taken)) == 14 * 18
 
 
 def test_too_many_lanes_are_refused():
-    with pytest.raises(ConfigError, match="needs 219 block RAMs, and the chip has 208"):
-        floorplan.pin(netlist_of(19), "top", "LFE5U-85F")
+    with pytest.raises(ConfigError, match="needs 214 block RAMs, and the chip has 208"):
+        floorplan.pin(netlist_of(17), "top", "LFE5U-85F")
 
 
 @pytest.mark.parametrize("oscillator", [12, 25, 48, 100])

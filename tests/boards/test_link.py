@@ -10,6 +10,7 @@ import pytest
 from cocgp.cli import main
 from cocgp.devices import link, open_device, selftest, serial_port
 from cocgp.devices.core import Core
+from cocgp.devices.serial_port import UsbPort
 from cocgp.devices.software import Model
 from cocgp.errors import DeviceError
 from cocgp.problems import PROBLEMS
@@ -64,11 +65,13 @@ def test_a_quick_port_draws_no_warning(terminal, caplog, monkeypatch):
     assert not caplog.text
 
 
-def test_selftest_finds_the_baud_rate_and_passes(pins, plug_in, patient, capsys, monkeypatch):
-    monkeypatch.setattr("cocgp.cli.selftest.TIMED_SECONDS", 0)
+def test_selftest_finds_the_baud_rate_and_passes(pins, plug_in, patient, capsys):
     board = BOARDS["ecpix5-85f"]
     terminal = plug_in(pins(board), board.baud)
-    assert main(["selftest", "--device", terminal.name, "--epochs", "2", "--json"]) == 0
+    assert (
+        main(["selftest", "--device", terminal.name, "--epochs", "2", "--seconds", "0", "--json"])
+        == 0
+    )
     result = json.loads(capsys.readouterr().out)
     assert result["checked_node_evaluations"] >= 2 * selftest.CHECKED_WORK
     assert result["node_evaluations"] >= selftest.IN_FLIGHT * selftest.FIRST_TIMED_WORK
@@ -84,6 +87,21 @@ def test_selftest_notices_one_wrong_bit():
     config = CoreConfig(lanes=2)
     with pytest.raises(DeviceError, match="lane 1 differs from the model in epoch 0, in genes"):
         selftest.check(Faulty(config), Model(config), epochs=1, seed=0)
+
+
+def test_selftest_notices_a_fault_that_only_long_load_brings_out():
+    class Warming(Model):
+        work = 0
+
+        def finish_epoch(self):
+            (report,) = super().finish_epoch()
+            self.work += report.node_evaluations
+            return [report._replace(score=report.score + (self.work > 3e7) / 2**16)]
+
+    devices = Warming(CoreConfig()), Model(CoreConfig())
+    selftest.check(*devices, epochs=16, seed=0)
+    with pytest.raises(DeviceError, match="under full load, in score"):
+        selftest.sustain(*devices, seconds=60)
 
 
 def test_a_host_that_died_in_mid_frame_is_succeeded(terminal):
@@ -109,7 +127,7 @@ def test_an_unplugged_board_leaves_the_best_formula_so_far(terminal):
     settings = Settings(preset="paper", device=terminal.name, generations=10**6)
     result = fit(F2.X, F2.y, settings, device=core)
     assert "unplugged" in result.stopped
-    assert result.generations == 100 and result.model.front
+    assert 0 < result.generations <= 500 and result.model.front
 
 
 def test_a_busy_port_is_named(terminal):
@@ -142,13 +160,42 @@ def test_what_is_no_port_is_named(tmp_path):
 
 
 def test_board_means_the_only_board(terminal, monkeypatch, tmp_path):
-    ports = {str(tmp_path / "modem"): (0x1234, 0x5678)}
-    monkeypatch.setattr(serial_port, "_usb_ports", lambda: ports)
+    ports = {str(tmp_path / "modem"): UsbPort((0x1234, 0x5678))}
+    monkeypatch.setattr(serial_port, "usb_ports", lambda: ports)
     with pytest.raises(DeviceError, match=r"no board is plugged in.*modem"):
         open_device("board")
-    ports[terminal.name] = DEFAULT_BOARD.usb_id
+    ports[terminal.name] = UsbPort(DEFAULT_BOARD.bridges[0].usb_id, 0)
     with open_device("board") as core:
         assert os.path.samefile(core.pipe.name, terminal.name)
-    ports[str(tmp_path / "second")] = DEFAULT_BOARD.usb_id
+    ports[str(tmp_path / "second")] = UsbPort(DEFAULT_BOARD.bridges[0].usb_id, 0)
     with pytest.raises(DeviceError, match=f"{terminal.name} or .*second"):
         open_device("board")
+
+
+@pytest.mark.parametrize("system", ["linux", "darwin", "win32"])
+@pytest.mark.parametrize(("product", "channels"), [(0x6010, 2), (0x6011, 4)])
+def test_an_ecpix5s_jtag_channel_is_never_opened(monkeypatch, system, product, channels):
+    ports = [
+        SimpleNamespace(
+            device=f"usbserial-1410{channel}",
+            vid=0x0403,
+            pid=product,
+            location=f"1-2:1.{channel}" if system == "linux" else None,
+            serial_number="FT7X" + "ABCD"[channel] * (system == "win32"),
+        )
+        for channel in range(channels)
+    ]
+    opened = set()
+
+    def refuse(name, baud):
+        opened.add(name)
+        raise DeviceError("no core answers")
+
+    monkeypatch.setattr(serial_port, "sys", SimpleNamespace(platform=system))
+    monkeypatch.setattr(serial_port.list_ports, "comports", lambda: ports)
+    monkeypatch.setattr(serial_port, "SerialPipe", refuse)
+    with pytest.raises(DeviceError, match="JTAG"):
+        open_device(ports[0].device)
+    with pytest.raises(DeviceError, match="no core answers"):
+        open_device("board")
+    assert opened == {port.device for port in ports[1:]}

@@ -27,6 +27,12 @@ from cocgp.selection.predictors import PAPER_ROWS, Predictors, Trainers
 # Table 1 of the paper
 COLUMNS, OFFSPRING, MUTATIONS, EPOCH = 32, 12, 8, 100
 
+# On a core, reports cross the link in the time of about 80 generations a lane, and a reply to
+# them in 3 ms or so, or 800 generations.
+CORE_EPOCH_PER_LANE, LEAST_CORE_EPOCH, CORE_LAG = 100, 500, 2
+# A lane's generations take equally long until its offspring evaluate more nodes than this each.
+# Past that it ends an epoch early, so that the other lanes needn't wait for it.
+CORE_NODES_PER_OFFSPRING = 8
 EPOCH_WORK = 20_000_000  # keeps an epoch on a long table short enough to interrupt
 SECONDS_PER_FORMULA, SECONDS_PER_NODE_ROW = 2e-3, 1e-8  # to write and score the front
 FLOAT_RANGE = 2.0**15  # columns are scaled as they would be for the default core
@@ -87,10 +93,22 @@ class Published(Method):
         alone = self._subsets == "all" and self.settings.device == "cpu"
         return EPOCHS_IN_A_ROUND - 1 if alone and self.settings.lag is None else super().lag
 
+    @property
+    def lag(self) -> int:
+        if self.settings.lag is not None:
+            return self.settings.lag
+        if self.device.limits.format:
+            return CORE_LAG
+        return int(self.device.lanes > 1)  # so that islands run while the host judges them
+
     def plan(self) -> Epoch:
         if self._subsets != "all":
             self._push(self._next_subset())
-        return Epoch(draw_seed(self.rng), self.settings.epoch or EPOCH, EPOCH_WORK)
+        generations, work = self.settings.epoch or EPOCH, EPOCH_WORK
+        if self.device.limits.format and not self.settings.epoch:
+            generations = max(CORE_EPOCH_PER_LANE * self.device.lanes, LEAST_CORE_EPOCH)
+            work = min(work, generations * self.offspring * CORE_NODES_PER_OFFSPRING * self._size)
+        return Epoch(draw_seed(self.rng), generations, work)
 
     def start(self, epoch: Epoch) -> None:
         self.device.start_epoch(epoch)

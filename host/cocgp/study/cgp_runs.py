@@ -6,6 +6,7 @@ from cocgp.errors import DeviceError, InputError
 from cocgp.operators import checked_functions
 from cocgp.problems import PROBLEMS
 from cocgp.search import fit
+from cocgp.search.published import EPOCH
 from cocgp.settings import Settings
 from cocgp.study.plan import Record, Run
 
@@ -14,6 +15,8 @@ __all__ = ["PROBLEMS", "Settings", "perform", "settings_of"]
 
 def settings_of(run: Run) -> Settings:
     given = {"tolerance": PROBLEMS[run.problem].tolerance, **run.settings}
+    if given.get("preset", "auto") != "auto":
+        given = {"epoch": EPOCH, "lag": 0, **given}  # the paper's, on every device
     if "functions" in given:
         if not isinstance(given["functions"], list):
             raise InputError('functions must be a list, such as ["add", "mul"]')

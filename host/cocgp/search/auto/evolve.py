@@ -1,7 +1,6 @@
 """The evolve stage: a device's islands look for the part that best fills a gap."""
 
 import math
-from collections import deque
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -40,19 +39,22 @@ class Islands:
     def __init__(self, space: Space, device: Device) -> None:
         self._space, self._device, self._settings = space, device, space.settings
         self.offspring = self._settings.offspring or OFFSPRING
-        self.pool = int(min(space.size, space.tuning.most_rows, device.limits.pool_rows))
-        self.lanes = device.lanes
-        self.lag = 0  # runs that the device has in hand while the host works on an earlier one
+        self.pool = min(space.size, space.tuning.most_rows)
+        # A core's run spans `stride` of the host's steps, in which its rows cross the link.
+        tuning, is_core = space.tuning, device.limits.format is not None
+        self.stride = tuning.core_stride if is_core else 1
+        self._work = tuning.core_work if is_core else tuning.work
+        held = min(device.limits.pool_rows, device.limits.subset_rows)
+        self.most_rows = int(min(tuning.core_rows, held)) if is_core else self.pool
         self._functions = tuple(f for f in space.functions if f in device.limits.functions)
         if not self._functions:
             raise InputError(f"this device needs one of {', '.join(device.limits.functions)}")
-        self._in_flight: deque[tuple[Gap, Grid, list[list[Row]], Program]] = deque()
 
     def start(
         self, gap: Gap, gain: float, subset: Indices, generations: int, rng: np.random.Generator
     ) -> None:
         """`gain` is what islands have lately gained, which sets the price of a node."""
-        device, settings, tuning, pool = self._device, self._settings, self._space.tuning, self.pool
+        device, settings, tuning = self._device, self._settings, self._space.tuning
         written, columns = self._inputs(gap.tape, len(gap.weight), rng)
         shape = settings.columns or COLUMNS, settings.rows, settings.levels_back
         grid = _kept_grid(len(written), 2, *shape, self._functions)
@@ -62,18 +64,18 @@ class Islands:
         device.set_rules(
             Rules(grid, self.offspring, mutations, Loss.PROJECTED, 0, node_cost, tuning.most_active)
         )
-        device.load_inputs(columns)
-        gap.weight.flags.writeable = gap.basis.flags.writeable = False  # so they need no copy
-        device.load_target(Target(gap.basis[-1, :pool], gap.weight[:pool], gap.basis[:-1, :pool]))
-        device.push_subset(subset)
+        # Inputs and target change with each gap, so only the subset's rows are worth sending.
+        basis = gap.basis.take(subset, axis=1)
+        device.load_inputs(columns.take(subset, axis=1))
+        device.load_target(Target(basis[-1], gap.weight[subset], basis[:-1]))
+        device.push_subset(np.arange(len(subset)))
         constants = 1.0, math.exp(rng.uniform(*LOG_CONSTANTS))
-        for lane in range(device.lanes):
-            device.set_parent(parent := Program(self._random_genes(grid, rng), constants), [lane])
-        device.start_epoch(Epoch(draw_seed(rng), generations, tuning.work))
-        self._in_flight.append((gap, grid, written, parent))
+        device.set_parent(parent := Program(self._random_genes(grid, rng), constants))
+        device.start_epoch(Epoch(draw_seed(rng), generations, self._work))
+        self._running = gap, grid, written, parent
 
     def finish(self) -> Harvest:
-        gap, grid, written, parent = self._in_flight.popleft()
+        gap, grid, written, parent = self._running
         reports = self._device.finish_epoch()
 
         def tapes(programs: list[Program]) -> list[Tape]:

@@ -40,7 +40,9 @@ class Auto(Method):
         self.format = self.format if self.settings.format else None
         self._tuning, self._pool = tuning, pool
         self._look_at(space := self._new_space())
-        self._archive, self._shares = Archive(judge := self._judge), max(islands // device.lanes, 1)
+        self._archive = Archive(judge := self._judge)
+        self._runs = max(islands // device.lanes, 1)  # of the device, in a turn of every island
+        self._shares = self._runs * self._islands.stride  # steps in such a turn
         self.scales, self.offspring, self.stops_midway = space.scales, self._islands.offspring, True
         self._in_flight: deque[tuple[Future[Findings], Front, Task]] = deque()
         self._steps = self._standing = 0  # in all, and when the best entry was last shortened
@@ -79,7 +81,7 @@ class Auto(Method):
 
     def begin_round(self, number: int) -> None:
         super().begin_round(number)
-        self._subsets = Subsets(self.settings, self._islands.pool)
+        self._subsets = Subsets(self.settings, self._islands.pool, self._islands.most_rows)
 
     def plan(self) -> Epoch:
         tuning = self._tuning
@@ -110,8 +112,8 @@ class Auto(Method):
         self._review()
         islands = [
             turns
-            for share in range(self._shares)
-            for turns in zip(*findings.reports[share :: self._shares], strict=True)
+            for run in range(self._runs)
+            for turns in zip(*findings.reports[run :: self._runs], strict=True)
         ]
         return [(_summed(turns), len(task.subset)) for turns in islands]
 

@@ -16,8 +16,9 @@ EVIDENCE = 20  # rows × gain at which a real gain stands clear of the best of m
 
 
 class Subsets:
-    def __init__(self, settings: Settings, pool: int) -> None:
-        self._settings, self._pool = settings, pool
+    def __init__(self, settings: Settings, pool: int, most: int) -> None:
+        """Subsets are of the first `pool` rows, and by default hold at most `most`."""
+        self._settings, self._pool, self._most = settings, pool, most
         self.trainers = Trainers(settings.trainers, pool)
         self._predictors: dict[int, Predictors] = {}
         self.kind = settings.subset or "coevolved"
@@ -27,9 +28,9 @@ class Subsets:
         settings, size = self._settings, LEAST_ROWS
         while size * gain < EVIDENCE and size < MOST_ROWS:
             size *= 2
-        size = settings.predictor_rows or size
-        if self.kind == "all" or size >= 0.7 * self._pool:
-            return np.arange(self._pool)
+        size = settings.predictor_rows or min(size, self._most)
+        if self.kind == "all" or (size >= 0.7 * self._pool and self._pool <= self._most):
+            return np.arange(min(self._pool, self._most))
         if self.kind == "random":
             return rng.integers(self._pool, size=size)
         if size not in self._predictors:

@@ -1,7 +1,6 @@
 """A task: some steps of the search on one front. It depends on nothing else, so any process may
 carry it out. In a step, the islands look for one part while the host makes moves of its own."""
 
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -74,24 +73,20 @@ class _Steps:
         self._front = self._fronts[0]
         self._refiner = Refiner(self._judge, self._fronts, self._rng)
         self._islands = Islands(self._space, shared.device or Cpu())
-        self._bases: deque[Entry] = deque()
         self._findings = Findings([], self._refiner.kept, [], [])
         moves = propose.moves(self._space.tuning)
         self._moves, self._odds = list(moves), np.cumsum(list(moves.values()), axis=0).T
         self._had_exact, self._checked = self._fronts[-1].best().exact, 0
 
     def run(self) -> Findings:
-        for _ in range(self._task.steps):
-            self._start_islands()
-            for _ in range(self._space.tuning.moves):
+        for _ in range(self._task.steps // self._islands.stride):
+            base = self._start_islands()
+            for _ in range(self._space.tuning.moves * self._islands.stride):
                 if not self._is_over():
                     self._move()
-            while len(self._bases) > self._islands.lag:
-                self._graft(self._islands.finish(), self._bases.popleft())
+            self._graft(self._islands.finish(), base)
             if self._is_over():
                 break
-        while self._bases:
-            self._graft(self._islands.finish(), self._bases.popleft())
         return self._findings
 
     def _is_over(self) -> bool:
@@ -131,12 +126,12 @@ class _Steps:
             for proposal in proposals:
                 self._refiner.develop(proposal, base)
 
-    def _start_islands(self) -> None:
+    def _start_islands(self) -> Entry:
         space, rng, task, base = self._space, self._rng, self._task, self._base(regrow=True)
         site, rows = choose_site(base.tape, space.vocabulary.roots, rng), self._islands.pool
         [gap] = gaps(base.tape, [site], choose_view(space, base, rng), -(-rows // BLOCK) * BLOCK)
         self._islands.start(gap, self._front.gain, task.subset, task.generations, rng)
-        self._bases.append(base)
+        return base
 
     def _graft(self, harvest: Harvest, base: Entry) -> None:
         space, rng, findings = self._space, self._rng, self._findings

@@ -50,6 +50,9 @@ class Tuning:
     # Evolve
     generations: int = 400  # for one part; ten times as many find hardly more laws
     work: int = 1_500_000  # node evaluations for one part, which bounds it on long predictors
+    core_rows: int = 128  # the most that a core is sent for one part; they take 10 ms to get there
+    core_work: int = 500_000  # for each of its lanes, which takes about as long again
+    core_stride: int = 4  # steps whose moves the host makes meanwhile
     most_active: int = 10  # larger parts are built by several grafts, with constants fitted
     centred: float = 0.25  # how often inputs are standardised, which suits tables more than laws
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import is_not
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +39,20 @@ class Evaluator:
         self._rows = self._lay_out(island)
         self._constants: tuple[float, ...] = ()
 
+    def follow(self, island: Island) -> "Evaluator":
+        """An evaluator for this island: the same one, if at most the choice of rows has changed."""
+        old, subset = self.island, island.subset
+        if any(map(is_not, island[:-1], old[:-1])):
+            return Evaluator(island)
+        if subset is not old.subset:
+            rows, self.island = self._rows, island
+            if len(subset) != rows.size or rows.loss == Loss.PROJECTED:
+                return Evaluator(island)
+            inputs = rows.memory[: rows.inputs * rows.stride].reshape(rows.inputs, -1)
+            inputs[:, : rows.size] = _words(island.columns.take(subset, axis=1), self._format)
+            rows.target[: rows.size] = _words(island.target.values[subset], self._format)
+        return self
+
     def evolve(self, parent: Program, epoch: Epoch, lane: int) -> Report:
         genes, state = self._load(parent), lane_seed(epoch.seed, lane)
         score, *counts = evolve(
@@ -52,7 +67,7 @@ class Evaluator:
 
     def outputs(self, program: Program) -> Floats:
         """What a program computes at each row of the subset, under an additive loss."""
-        self.score([program])
+        run(self._rows, self._unbounded, self._load(program), self._scratch)
         rows = self._rows
         return rows.memory[rows.inputs * rows.stride :][: rows.size].astype(float) / self._one
 

@@ -2,7 +2,6 @@
 
 from collections import deque
 from concurrent.futures import Future
-from operator import is_not
 from typing import Any, NamedTuple
 
 from cocgp.arrays import Floats
@@ -72,12 +71,11 @@ def _evolve(
     lane: int, program: Any, legs: list[Leg], columns: Floats, target: Target
 ) -> list[Report]:
     reports: list[Report] = []
-    evaluator = None
+    evaluator: Evaluator | None = None
     for island, parent, epoch in legs:
         if island.columns is None:
             island = island._replace(columns=columns, target=target)
-        if not evaluator or any(map(is_not, island[1:], evaluator.island[1:])):
-            evaluator = Evaluator(island)
+        evaluator = evaluator.follow(island) if evaluator else Evaluator(island)
         reports.append(evaluator.evolve(parent or program, epoch, lane))
         program = reports[-1].program
     return reports

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from threading import Lock
 from typing import Any
 
@@ -29,15 +30,26 @@ from cocgp_hdl.config import CoreConfig
 class _Job:
     """One lane's epoch, run by whichever thread comes to it first."""
 
-    def __init__(self, work: Callable[[], Report]) -> None:
+    def __init__(self, work: Callable[[], Report], previous: "_Job | None") -> None:
         self._work: Callable[[], Report] | None = work
+        self._previous = previous  # it may be using the lane's evaluator
         self._lock = Lock()
+
+    @property
+    def done(self) -> bool:
+        return not self._work
+
+    @property
+    def is_next(self) -> bool:
+        return (previous := self._previous) is None or previous.done
 
     def run(self, wait: bool = False) -> None:
         if self._lock.acquire(wait):
             try:
                 if self._work:
-                    self._report, self._work = self._work(), None
+                    if self._previous:
+                        self._previous.run(wait=True)
+                    self._report, self._work, self._previous = self._work(), None, None
             finally:
                 self._lock.release()
 
@@ -54,15 +66,13 @@ class _Lane:
         self._evaluator: Evaluator | None = None
 
     def evaluator(self, island: Island) -> Evaluator:
-        """Lays the rows out again only if something was sent since the last epoch."""
         kept = self._evaluator
-        if not kept or any(new is not old for new, old in zip(island, kept.island, strict=True)):
-            kept = self._evaluator = Evaluator(island)
-        return kept
+        self._evaluator = kept.follow(island) if kept else Evaluator(island)
+        return self._evaluator
 
 
 class Software(Device):
-    WORK_WORTH_A_THREAD = 200_000  # waking one costs about this many node evaluations
+    WORK_WORTH_A_THREAD = 50_000  # node evaluations; an epoch of the paper's just passes it
 
     def __init__(self, lanes: int, limits: Limits, threads: int) -> None:
         """The caller's thread works beside the `threads` others."""
@@ -104,8 +114,12 @@ class Software(Device):
         if not self._in_flight:
             raise InputError("no epoch is in flight")
         jobs = self._in_flight.popleft()
-        for job in jobs:
-            job.run()
+        # Rather than wait for another thread, get on with a later epoch.
+        for job in chain(jobs, *self._in_flight):
+            if all(awaited.done for awaited in jobs):
+                break
+            if job.is_next:
+                job.run()
         return [job.report() for job in jobs]
 
     def score(self, programs: Sequence[Program], lane: int = 0) -> list[float]:
@@ -123,17 +137,15 @@ class Software(Device):
 
     def _start(self, index: int, epoch: Epoch) -> _Job:
         lane, island = self._lanes[index], self._island(index)
-        parent, previous = lane.parent, lane.latest
+        parent = lane.parent
         if parent is None:
             raise InputError(f"lane {index} has no parent yet")
 
         def work() -> Report:
-            if previous:
-                previous.run(wait=True)  # it may be using the lane's evaluator
             program = parent.report().program if isinstance(parent, _Job) else parent
             return self.evolve(index, island, program, epoch)
 
-        job = lane.parent = lane.latest = _Job(work)
+        job = lane.parent = lane.latest = _Job(work, lane.latest)
         most_work = epoch.generations * island.rules.offspring * len(island.subset) * 4
         if self._pool and min(epoch.work, most_work) >= self.WORK_WORTH_A_THREAD:
             self._pool.submit(job.run)

@@ -89,17 +89,13 @@ class Published(Method):
 
     @property
     def lag(self) -> int:
-        """Without predictors, no island waits for the host, so a CPU is given a whole round."""
-        alone = self._subsets == "all" and self.settings.device == "cpu"
-        return EPOCHS_IN_A_ROUND - 1 if alone and self.settings.lag is None else super().lag
-
-    @property
-    def lag(self) -> int:
         if self.settings.lag is not None:
             return self.settings.lag
         if self.device.limits.format:
             return CORE_LAG
-        return int(self.device.lanes > 1)  # so that islands run while the host judges them
+        # Without predictors no island waits for the host, so a CPU is given a whole round. With
+        # them, several islands run one epoch ahead, so that other cores work while the host does.
+        return EPOCHS_IN_A_ROUND - 1 if self._subsets == "all" else int(self.device.lanes > 1)
 
     def plan(self) -> Epoch:
         if self._subsets != "all":
@@ -118,9 +114,9 @@ class Published(Method):
         for lane, report in enumerate(reports):
             self._parents[lane] = report.program
             changed, self._scores[lane] = report.score != self._scores[lane], report.score
-            if self._subsets == "coevolved" and changed:
-                self._add_trainer(report.program, random=False)
-            self._judge(report.program)
+            trains = self._subsets == "coevolved" and changed
+            residuals = self._add_trainer(report.program, random=False) if trains else None
+            self._judge(report.program, residuals)
         self._generations += max(report.generations for report in reports)
         if self._subsets == "coevolved":
             random_trainers = self.settings.trainers - self.settings.trainers // 2
@@ -228,17 +224,19 @@ class Published(Method):
             return np.where(np.abs(residuals) < self._rules.tolerance, 0.0, 1.0)
         return np.fmin(np.abs(residuals), WORST_ERROR)
 
-    def _add_trainer(self, program: Program, random: bool) -> None:
-        slot = self._trainers.add(self._results(self._residuals(program)), random)
-        self._trainer_programs[slot] = program
+    def _add_trainer(self, program: Program, random: bool) -> Floats:
+        """Gives the program's residuals."""
+        residuals = self._residuals(program)
+        self._trainer_programs[self._trainers.add(self._results(residuals), random)] = program
+        return residuals
 
-    def _judge(self, program: Program) -> None:
+    def _judge(self, program: Program, residuals: Floats | None = None) -> None:
         """Scores a parent on all rows, and checks it as a solution if it looks like one."""
         active = self._grid.active(program.genes)
         if (phenotype := (active, program.genes[-1])) in self._judged:
             return
         self._judged.append(phenotype)
-        residuals = self._residuals(program)
+        residuals = self._residuals(program) if residuals is None else residuals
         if not math.isfinite(residuals.sum()):
             return
         error, size = self._results(residuals).sum() / len(residuals), len(active)

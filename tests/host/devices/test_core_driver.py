@@ -123,7 +123,9 @@ def test_what_a_lane_holds_is_not_sent_again():
 
 
 def test_a_lane_breeds_without_pause_through_epochs_in_flight_on_a_slow_link():
-    core = loaded(Core(SimulatedCore(CoreConfig(), latency=0.002)), Rules(GRID, max_active=12), rows=12)
+    core = loaded(
+        Core(SimulatedCore(CoreConfig(), latency=0.002)), Rules(GRID, max_active=12), rows=12
+    )
     core.load_target(Target(np.random.default_rng(0).normal(size=12)))
     core.run_epoch(Epoch(0, 500))
     start = core.cycles

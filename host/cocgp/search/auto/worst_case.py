@@ -76,7 +76,7 @@ class WorstCase(Auto):
         predictor.rows, solution = rows, self._solution
         self._look_at(self._new_space())
         self._archive.rescore(self._judge)
-        self._subsets = Subsets(self.settings, self._islands.pool)
+        self._subsets = Subsets(self.settings, self._islands.pool, self._islands.most_rows)
         self._solution = solution and self._judge.entry(self._space.form(solution.tape))
 
     def _errors(self, expression: Any) -> Floats:

@@ -26,15 +26,19 @@ class Prior:
     repeat: float = 1.0  # a factor that the formula already has, as in x^n/(x^n + k)
     return_of_column: float = 2.0  # a column in a second guise, as approximations have it
     logistic: float = -2.5  # 1/(1 ± exp u) is commoner than its pieces suggest
-    # In many tables each of several columns simply adds a little. Past a first few, so does its term.
-    linear: float = -3.5
-    regression: float = 5.0
+    # A table that no formula fits closely follows no law. Each of several columns often just adds
+    # a little there, and a constant that comes out near 1 does so by chance.
+    linear: float = -3.5  # for each plain column of the sum
+    regression: float = 2.0  # against those
+    chance_one: float = 2.5
 
-    def nats(self, form: Sum, columns: int) -> float:
-        """`columns` is how many there were to choose from."""
+    def nats(self, form: Sum, columns: int, roughness: float) -> float:
+        """`columns` is how many there were to choose from. `roughness` goes from 0, for a close
+        fit, to 1."""
         plain = [p for p, _ in form.terms if len(p) == 1 and p[0][0].op in COLUMNS and p[0][1] == 1]
-        regression = min(self.regression + self.linear * len(plain), 0) * bool(form.offset)
-        return regression + _Reading(self, math.log(columns + 1)).sum(form, 0)
+        rough = min(self.regression + self.linear * len(plain), 0) * bool(form.offset)
+        rough += self.chance_one * sum([abs(c) == 1 for _, c in (*form.terms, ((), form.offset))])
+        return roughness * rough + _Reading(self, math.log(columns + 1)).sum(form, 0)
 
 
 class _Reading:

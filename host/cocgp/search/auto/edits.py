@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cocgp.fitting import views
 from cocgp.fitting.tape import (
     ABS,
     ADD,
@@ -93,14 +94,16 @@ def divided(rows: list[Row], unit: float) -> list[Row]:
 
 
 def tied(tape: Tape) -> Tape:
-    """Makes one parameter of the two free constants that are most nearly equal in size."""
-    tape, places = tape.copy(), np.flatnonzero(tape[:, STATE] == FREE)
-    logs, ops = np.log(np.abs(tape[places, VALUE])), tape[places, OP]
-    gaps = np.abs(logs[:, None] - logs) + (ops[:, None] != ops) + np.tri(len(places))
-    if len(places) > 1 and gaps.min() < NEARLY_EQUAL:
-        first, second = places[list(np.unravel_index(gaps.argmin(), gaps.shape))]
-        tape[second, VALUE] = np.copysign(tape[first, VALUE], tape[second, VALUE])
-        tape[second, STATE] = TIED
+    """Makes one parameter of two constants that are nearly equal. Of many, some are by chance, so
+    they must do the same job: raise or multiply the same columns."""
+    tape, starts = tape.copy(), views.outline(tape)[0]
+    leaders: dict[tuple[float, ...], int] = {}
+    for place in np.flatnonzero((tape[:, STATE] == FREE) & (tape[:, OP] != NUMBER)).tolist():
+        operand = tape[starts[place - 1] : place]
+        job = tape[place, OP], *operand[operand[:, OP] == COLUMN, VALUE].tolist()
+        size = abs(tape[leaders.setdefault(job, place), VALUE])
+        if leaders[job] != place and abs(abs(tape[place, VALUE]) / size - 1) < NEARLY_EQUAL:
+            tape[place, VALUE], tape[place, STATE] = np.copysign(size, tape[place, VALUE]), TIED
     return tape
 
 

@@ -54,7 +54,7 @@ class Refiner:
             return 0.0
         rows = self._rows_for(tape, gain)
         before = fit(base.tape, view, rows, 0, 0.0)[0]
-        goal = before - max(least, 0.1 * min(self._judge.slope(base), gain))
+        goal = before - max(2 * least, self._tuning.trial_share * self._judge.slope(base))
         cost, _ = fit(tape, view, rows, self._tuning.trial_steps, goal)
         return before - cost if cost < goal else 0.0
 
@@ -62,7 +62,7 @@ class Refiner:
         judge, space, rng, tuning = self._judge, self._space, self._rng, self._tuning
         view = judge.view(judge.verdict(judge.predictions(tape)) if gain > LEAP else base)
         rows, free = self._rows_for(tape, gain), np.count_nonzero(tape[:, STATE] == FREE)
-        if rng.random() < (0.85 if gain > LEAP and free < 8 else 0.4):
+        if rng.random() < (0.85 if gain > LEAP and free < 8 else tuning.loosening):
             tape = self._loosened(tape)
         fitted = fit(tape, view, rows, tuning.full_steps, base.cost)
         if not fitted[0] < np.inf:

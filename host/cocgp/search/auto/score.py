@@ -123,7 +123,11 @@ class Judge:
         if form.terms and (size > space.max_size or len(constants) > self._most_constants):
             return None
         verdict = self.verdict(self.predictions(tape))
-        nats = tuning.prior.nats(form, len(space.varying))
+        close, rough = tuning.rough
+        roughness = min(
+            max(math.log(verdict.unexplained / close + 1e-9) / math.log(rough / close), 0), 1
+        )
+        nats = tuning.prior.nats(form, len(space.varying), roughness)
         least = verdict.cost + 2 * (nats + tuning.digits * len(constants)) / space.size
         if not math.isfinite(least) or (wanted and not wanted(size, verdict.cost, least)):
             return None

@@ -31,7 +31,7 @@ from cocgp.search.auto.refine import Refiner
 from cocgp.search.auto.sample import UNUSABLE
 from cocgp.search.auto.score import Judge
 
-BARE_COLUMNS = 16  # that compete with the islands' parts
+BARE_COLUMNS = 128  # that compete with the islands' parts
 CROSS = 0.3  # how often another formula's parts do too
 REGROW = 0.25  # how often a piece of the base is cut first, for a better one to take its place
 

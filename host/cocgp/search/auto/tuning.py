@@ -18,6 +18,7 @@ class Tuning:
 
     # Score
     prior: Prior = Prior()  # noqa: RUF009
+    rough: tuple[float, float] = (0.005, 0.1)  # unexplained shares at which laws fade, and are gone
     digits: float = 1.0  # the weight of the nats that write each constant to its precision
     most_digits: float = 8.0  # nats for one constant, lest exact rows buy any length to save one
     leaning: float = 1.0  # the weight of the nats for resting on single rows
@@ -58,6 +59,8 @@ class Tuning:
 
     # Refine
     trial_steps: int = 5  # of Levenberg-Marquardt, after which a graft must have gained
+    trial_share: float = 0.1  # of what its base's nodes gained on average
+    loosening: float = 0.3  # how often resting constants are freed after a small gain
     full_steps: int = 30
     rows_per_constant: int = 10  # over the gain hoped for, so that their noise doesn't hide it
     snapping: bool = True

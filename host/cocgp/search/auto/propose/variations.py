@@ -6,8 +6,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from cocgp.fitting import views
-from cocgp.fitting.tape import ADD, COLUMN, FREE, NUMBER, OP, to_tape
+from cocgp.fitting import screening, views
+from cocgp.fitting.least_squares import fit
+from cocgp.fitting.tape import ADD, COLUMN, FREE, NUMBER, OP, Tape, to_tape
 from cocgp.formula.familiar import regauged
 from cocgp.formula.printed import node_count, to_expression
 from cocgp.formula.rewrites import rewrites
@@ -19,17 +20,37 @@ from cocgp.search.auto.sample import UNUSABLE, Space
 
 BEND_ROWS = 256
 SLIGHT = 0.6  # the argument at which a bend starts, where a function is still nearly straight
-MOST_LINEAR = 32
+LINEAR_CELLS = 500_000  # of the columns that forward selection chooses among
+LINEAR_TERMS = (2, 4, 6, 9, 13, 18, 25)  # after which it makes a proposal
 REWRITES, EXACT_REWRITES = 12, 150  # that one move tries
 
 Generator = np.random.Generator
 
 
 def linear(space: Space, rng: Generator) -> Iterator[Proposal]:
-    """A linear formula, from nothing."""
-    columns = edits.some(space.varying, min(MOST_LINEAR, space.size // 2), rng)
-    tape = edits.total([*map(edits.column, columns)], [0.0] * len(columns), (NUMBER, 0, FREE))
-    yield Proposal(tape, space.sample)
+    """Ever longer linear formulas, from nothing, by forward selection."""
+    view, rows = space.sample, min(len(space.sample.y), space.tuning.most_rows)
+    columns, weight = edits.some(space.varying, LINEAR_CELLS // rows, rng), view.scales[:rows]
+    table, chosen = view.columns[columns, :rows], []
+    basis = np.array([weight, weight * view.y[:rows]])
+    screening.extend(basis, 0)
+    most = min(len(columns), space.size // 2, (space.max_size - 2) // 3)
+    while len(chosen) < most:
+        gains = screening.gains(table.copy(), weight, basis)
+        if gains.max() < 1 / space.size:
+            break
+        chosen.append(edits.column(columns[best := gains.argmax()]))
+        basis = np.insert(basis, -1, weight * table[best], axis=0)
+        screening.extend(basis, len(basis) - 2)
+        if len(chosen) in LINEAR_TERMS and len(chosen) < most:
+            yield _fitted_sum(space, chosen)
+    yield _fitted_sum(space, chosen)
+
+
+def _fitted_sum(space: Space, parts: list[Tape]) -> Proposal:
+    tape = edits.total(parts, [0.0] * len(parts), (NUMBER, 0, FREE))
+    fit(tape, space.sample, space.size, 2, np.inf)
+    return Proposal(tape, gain=space.node_price)
 
 
 def bent(space: Space, base: Entry, outlook: Outlook, rng: Generator) -> Iterator[Proposal]:

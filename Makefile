@@ -7,7 +7,7 @@ install: .venv/installed
 
 demo: .venv/installed
 	$(BIN)/cocgp fit examples/pendulum.csv --time 3
-	$(BIN)/cocgp fit examples/pendulum.csv --generations 2000 --max-size 12 --device sim
+	$(BIN)/cocgp fit examples/pendulum.csv --time 10 --device sim
 
 test: .venv/installed
 	$(BIN)/pytest -n 2 --dist loadfile

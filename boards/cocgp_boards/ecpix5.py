@@ -12,7 +12,7 @@ ECPIX5_85F = Board(
         Bridge((0x0403, 0x6011), "ft4232", jtag_channel=0),
     ),
     baud=12_000_000,
-    config=CoreConfig(lanes=14),
+    config=CoreConfig(lanes=12),
     loader="ecpix5",
     leds=("rgb_led:0:g", "rgb_led:1:b", "rgb_led:2:r"),
     # Project Trellis has this 5G part's block RAM three times as fast as the plain part's, though

@@ -11,7 +11,7 @@ ULX3S_85F = Board(
     clock_mhz=120.83,
     bridges=(Bridge((0x0403, 0x6015)),),
     baud=3_000_000,
-    config=CoreConfig(lanes=14),
+    config=CoreConfig(lanes=12),
     loader="ulx3s",
     leds=("led:0", "led:1", "led:2"),
     # With wifi_gpio0 low, the ESP32's stock firmware may load its own bitstream over ours. That is

@@ -107,16 +107,16 @@ def netlist_of(lanes):
 
 
 def test_a_full_chips_lanes_each_keep_to_a_patch():
-    netlist = netlist_of(14)
+    netlist = netlist_of(12)
     floorplan.pin(netlist, "top", "LFE5U-85F")
     taken = []
-    for index in range(14):
+    for index in range(12):
         cells = netlist["modules"][f"{LANE}{index}"]["cells"].values()
         bels = [cell["attributes"]["BEL"] for cell in cells]
         xs, ys = zip(*(map(int, re.findall(r"[XY](\d+)", bel)) for bel in bels), strict=True)
         assert max(xs) - min(xs) <= 16 and max(ys) - min(ys) <= 36
         taken += bels
-    assert len(set(taken)) == 14 * 18
+    assert len(set(taken)) == 12 * 18
 
 
 def test_too_many_lanes_are_refused():

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from configs import SMALL
 from scenarios import plain, random_program, transcript
 
 from cocgp.cgp.genome import Grid, Program
@@ -48,6 +49,15 @@ def test_random_work_equals_the_model(lanes, seeds):
     with simulated(lanes) as core:
         for seed in seeds:
             assert transcript(core, seed) == transcript(Model(core.config), seed), seed
+
+
+def test_a_small_core_equals_the_model_when_crowded():
+    """Its few nodes fill the ring and recycle every slot, and its coarse numbers often tie."""
+    config = replace(SMALL, lanes=1)
+    core = Core(SimulatedCore(config, clocks_per_byte=4))
+    for seed in range(100):
+        same = transcript(core, seed, work=30_000) == transcript(Model(config), seed, work=30_000)
+        assert same, f"seed {seed} differs from the model"
 
 
 def test_some_of_the_lanes_equal_a_smaller_core():

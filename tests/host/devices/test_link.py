@@ -1,17 +1,20 @@
 """Whatever the line does, the result is the same, or the error says what is wrong."""
 
+import itertools
 import random
 
 import numpy as np
 import pytest
 from scenarios import transcript
 
+from cocgp import Settings, fit
 from cocgp.cgp.genome import Grid, Program
 from cocgp.devices import Epoch, Rules, Target
 from cocgp.devices.core import Core
 from cocgp.devices.link import Link
 from cocgp.devices.software import Model
 from cocgp.errors import DeviceError
+from cocgp.problems import PROBLEMS
 from cocgp_hdl import commands, frames
 from cocgp_hdl.config import CoreConfig
 from cocgp_sim import SimulatedCore
@@ -27,11 +30,13 @@ DAMAGE = {
 class Line:
     """A simulated core behind a line that damages a share of the bytes, in each direction."""
 
-    cycles = None
+    cycles, baud = None, 3_000_000
 
-    def __init__(self, down=0.0, up=0.0, damage="flip", latency=0.0):
+    def __init__(self, down=0.0, up=0.0, damage="flip", latency=0.0, lanes=1):
         # A slow clock keeps timeouts, which count in simulated time, cheap.
-        self.core = SimulatedCore(CONFIG, clocks_per_byte=4, latency=latency, clock_hz=4e5)
+        self.core = SimulatedCore(
+            CoreConfig(lanes), clocks_per_byte=4, latency=latency, clock_hz=4e5
+        )
         self.down, self.up, self.damage = down, up, DAMAGE[damage]
         self.rng, self.arrived, self.waited = random.Random(0), b"", 0.0
 
@@ -93,6 +98,20 @@ def test_damaged_bytes_change_nothing(damage, down, up):
     core = Core(Line(down, up, damage))
     assert agrees(core)
     assert core.link.recoveries > 0
+
+
+@pytest.mark.parametrize("lanes", [1, 2])
+@pytest.mark.parametrize(
+    ("preset", "loss"),
+    [("auto", None), *itertools.product(["paper", "standard"], ["hits", "absolute"])],
+)
+def test_a_search_through_a_faulty_line_equals_the_models(preset, loss, lanes):
+    X, y, tolerance = PROBLEMS["F4"]
+    settings = Settings(preset, generations=120, epoch=40, loss=loss, tolerance=tolerance)
+    core = Core(Line(0.004, 0.004, lanes=lanes))
+    simulated, model = (fit(X, y, settings, device=d) for d in (core, Model(core.config)))
+    assert simulated.warm_state == model.warm_state and simulated.model.front == model.model.front
+    assert core.link.recoveries > 0 and not simulated.stopped
 
 
 def test_repeated_frames_change_nothing():

@@ -1,8 +1,10 @@
 """Finds the rows that are no measurements: totals, other statistics, and remarks at the end."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,37 +24,19 @@ _STATISTICS: dict[str, list[Callable[[Floats], object]]] = {
 }
 _LABEL = r"(?i)^(?:{})[.:]?(?: \(.*\))?$"
 _ALSO_NAMES = re.compile(r"(?i)n|sd|sem?|var|min|max")  # of elements, states and people
+_PROSE = re.compile(r":( |$)|( [^ ]+){3}")
 _MOST_AT_THE_END = 20
 _MOST_CHECKED = 200  # rows, by arithmetic
 _LONGEST_CHECKED = 100_000  # table
 
 
 def drop_summaries(table: Table) -> None:
-    """A label alone marks a summary only below all the data; elsewhere its numbers must agree."""
     if len(table.columns) < 2:
         return
-    end = table.rows
-    while end > 1 and table.rows - end < _MOST_AT_THE_END and _is_remark(table, end - 1):
+    end = table.rows  # of the rows above the closing remarks
+    while table.rows - end < _MOST_AT_THE_END and _is_remark(table, end - 1):
         end -= 1
-    labels: dict[int, str] = {}
-    for column in table.columns:
-        if column.words is not None:
-            found = column.words["word"].str.contains(_LABEL.format("|".join(_STATISTICS)))
-            labels.update(column.words.filter(found).tail(_MOST_CHECKED).iter_rows())
-    data = np.arange(table.rows) < end
-    data[list(labels)] = False
-    last, previous, summaries = np.flatnonzero(data).max(initial=0), 0, set()
-    for row, label in sorted(labels.items()):
-        alone = list(labels.values()).count(label) == 1 and not _ALSO_NAMES.fullmatch(label)
-        if row > last and alone and table.rows - row <= _MOST_AT_THE_END:
-            summaries.add(row)
-        elif table.rows <= _LONGEST_CHECKED:
-            rows = np.flatnonzero(data)
-            pools = rows, rows[rows < row], rows[(previous <= rows) & (rows < row)]
-            [statistics] = [s for p, s in _STATISTICS.items() if re.match(_LABEL.format(p), label)]
-            if any(_agrees(table, row, pool, s) for pool in pools for s in statistics):
-                summaries.add(row)
-        previous = row
+    summaries = set(_labelled_summaries(table, end))
     if not summaries and 5 < end <= _LONGEST_CHECKED and _is_bare_total(table, end - 1):
         summaries.add(end - 1)
     # Once a block of statistics has begun, it runs to the end, whatever its other rows are called.
@@ -60,18 +44,41 @@ def drop_summaries(table: Table) -> None:
     if all(row in summaries or _has_own_label(table, row) for row in range(start, end)):
         summaries.update(range(start, end))
     remarks = {*range(end, table.rows)}
-    while summaries and _is_remark(table, min(summaries | remarks) - 1):
-        remarks.add(min(summaries | remarks) - 1)
+    while summaries and _is_remark(table, title := min(summaries | remarks) - 1):
+        remarks.add(title)
     table.drop({"summary": sorted(summaries), "remark": sorted(remarks - summaries)})
+
+
+def _labelled_summaries(table: Table, end: int) -> Iterator[int]:
+    """A label alone marks a summary only below all the data; elsewhere its numbers must agree."""
+    labels: dict[int, str] = {}
+    for words in (column.words for column in table.columns if column.words is not None):
+        found = words["word"].str.contains(_LABEL.format("|".join(_STATISTICS)))
+        labels.update(words.filter(found).tail(_MOST_CHECKED).iter_rows())
+    if not labels:
+        return
+    data, uses = np.setdiff1d(np.arange(end), list(labels), True), Counter(labels.values())
+    lowest = max(data.max(initial=0), table.rows - _MOST_AT_THE_END)
+    for previous, row in pairwise([-1, *sorted(labels)]):
+        label = labels[row]
+        if row > lowest and uses[label] == 1 and not _ALSO_NAMES.fullmatch(label):
+            yield row
+        elif table.rows <= _LONGEST_CHECKED:
+            pools = data, data[data < row], data[(previous < data) & (data < row)]
+            [statistics] = [s for p, s in _STATISTICS.items() if re.match(_LABEL.format(p), label)]
+            if any(_agrees(table, row, pool, each) for pool in pools for each in statistics):
+                yield row
 
 
 def _is_remark(table: Table, row: int) -> bool:
     """Words without a number. One bare word in a text column is a row whose cells are missing."""
     if row < 1 or any(np.isfinite(column.values[row]) for column in table.columns):
         return False
-    words = [(column, word) for column in table.columns if (word := column.word(row))]
     set_apart = table.lines[row] - table.lines[row - 1] > 1
-    return any(set_apart or not c.is_text or ":" in w or w.count(" ") > 2 for c, w in words[:1])
+    for column in table.columns:
+        if word := column.word(row):
+            return bool(set_apart or not column.is_text or _PROSE.search(word))
+    return False
 
 
 def _has_own_label(table: Table, row: int) -> bool:

@@ -45,6 +45,11 @@ def test_every_row_gets_an_output_row(predict):
     assert predict(content, "--json").json["predictions"] == [0.5, *[None] * 5, 50]
 
 
+def test_a_last_row_with_only_a_time_and_labels_like_comments_get_rows(predict):
+    content = "when,t,T\n#a,1,2\n9:00,1,4\n#b,3,4\n10:00,,\n"
+    assert predict(content, "--json").json["predictions"] == [0.5, 0.25, 0.75, None]
+
+
 def test_text_is_never_a_spreadsheet_formula(predict):
     ran = predict("=1+1,t,T,predicted y\n@SUM(A1),-1,+2,0\n-x,1e0,2,0\n")
     assert ran.out.splitlines() == [

@@ -30,7 +30,7 @@ class Prior:
     # a little there, and a constant that comes out near 1 does so by chance.
     linear: float = -3.5  # for each plain column of the sum
     regression: float = 2.0  # against those
-    chance_one: float = 2.5
+    chance_one: float = 3.5
 
     def nats(self, form: Sum, columns: int, roughness: float) -> float:
         """`columns` is how many there were to choose from. `roughness` goes from 0, for a close

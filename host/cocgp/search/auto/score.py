@@ -123,12 +123,9 @@ class Judge:
         if form.terms and (size > space.max_size or len(constants) > self._most_constants):
             return None
         verdict = self.verdict(self.predictions(tape))
-        close, rough = tuning.rough
-        roughness = min(
-            max(math.log(verdict.unexplained / close + 1e-9) / math.log(rough / close), 0), 1
-        )
+        roughness = _between(math.log(verdict.unexplained + 1e-300), *map(math.log, tuning.rough))
         nats = tuning.prior.nats(form, len(space.varying), roughness)
-        least = verdict.cost + 2 * (nats + tuning.digits * len(constants)) / space.size
+        least = verdict.cost + self._price(nats + tuning.digits * len(constants), roughness)
         if not math.isfinite(least) or (wanted and not wanted(size, verdict.cost, least)):
             return None
         may_have_poles = self._shows_its_poles(size, len(constants), verdict)
@@ -136,17 +133,22 @@ class Judge:
             space.vocabulary.admits(form) and (may_have_poles or is_bounded(tape, space.ranges))
         ):
             return None
-        nats += self._nats_of_constants(tape, constants, verdict)
-        cost = verdict.cost
+        digits, leaning = self._evidence_of_constants(tape, constants, verdict)
+        stray = self._wildness.stray(tape) if form.terms and not verdict.exact else 0.0
+        risk = (1 + tuning.rough_risk * roughness) * (leaning + tuning.wild_nats * stray)
+        merit = verdict.cost
         if form.terms and (space.is_shifted or space.format):
-            cost = max(cost, self._cost_in_use(form, printed))
-        merit = cost + 2 * nats / space.size
-        if form.terms and not verdict.exact:
-            law, no_law = tuning.law_sizes
-            length = min(max(size - law, 0) / (no_law - law), 1)
-            rate = 2 * tuning.wild_nats / space.size + tuning.wild_cost * length
-            merit += rate * self._wildness.stray(tape)
+            merit = max(merit, self._cost_in_use(form, printed))
+        merit += self._price(nats + digits, roughness) + 2 * risk / space.size
+        merit += tuning.wild_cost * stray * _between(size, *tuning.law_sizes)
         return Entry(tape, size, verdict.cost, merit, *verdict[1:]) if merit < math.inf else None
+
+    def _price(self, nats: float, roughness: float) -> float:
+        """A description's price in cost. The full price suits a search for the one true formula.
+        Where there is none, a short table is predicted better with some doubtful terms kept."""
+        tuning, rows = self.space.tuning, self.space.size
+        first = min(nats, tuning.first_nats)
+        return 2 * (first / rows + (nats - first) / (rows + tuning.rough_rows * roughness))
 
     def _shows_its_poles(self, size: int, constants: int, verdict: Verdict) -> bool:
         """A law such as 1/(a − b) has a pole of its own. It fits many rows exactly, or else closely
@@ -159,15 +161,18 @@ class Judge:
         sizes = np.abs(space.y)
         return constants <= 3 and space.distinct >= 50 and sizes.max() > 20 * np.median(sizes)
 
-    def _nats_of_constants(self, tape: Tape, constants: Floats, verdict: Verdict) -> float:
+    def _evidence_of_constants(
+        self, tape: Tape, constants: Floats, verdict: Verdict
+    ) -> tuple[float, float]:
+        """The nats of their digits, and those for resting on single rows."""
         if not len(constants):
-            return 0.0
+            return 0.0, 0.0
         view, tuning = self.view(verdict), self.space.tuning
         jacobian = views.linearise(tape, view, len(view.y), _NO_SITES)[0]
         variance = float(np.einsum("r,r", jacobian[-1], jacobian[-1])) / view.size + view.floor
         nats = tuning.digits * evidence.digits(jacobian, constants, variance, tuning.most_digits)
         screening.extend(jacobian[:-1], 0)
-        return nats + tuning.leaning * evidence.leaning(jacobian[:-1])
+        return nats, tuning.leaning * evidence.leaning(jacobian[:-1])
 
     def _cost_in_use(self, form: Sum, printed: Expression) -> float:
         """The cost as a fixed-point device computes it, or with the shifts written out."""
@@ -194,3 +199,8 @@ def _level(sample: Sample) -> float:
     if sample.absolute or (y == y[0]).all():
         return float(np.median(y))
     return float(np.average(y, weights=sample.scales[: sample.size] ** 2))
+
+
+def _between(value: float, low: float, high: float) -> float:
+    """From 0 at `low` to 1 at `high`."""
+    return float(min(max((value - low) / (high - low), 0), 1))

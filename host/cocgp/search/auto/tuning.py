@@ -18,7 +18,10 @@ class Tuning:
 
     # Score
     prior: Prior = Prior()  # noqa: RUF009
-    rough: tuple[float, float] = (0.005, 0.1)  # unexplained shares at which laws fade, and are gone
+    rough: tuple[float, float] = (0.02, 0.12)  # unexplained shares between which laws fade out
+    rough_rows: float = 150  # a rough fit's description is priced as if it had this many more rows
+    first_nats: float = 12.0  # are paid in full all the same, so that pure noise gets no formula
+    rough_risk: float = 2.0  # how much more a rough fit pays for leaning and for straying
     digits: float = 1.0  # the weight of the nats that write each constant to its precision
     most_digits: float = 8.0  # nats for one constant, lest exact rows buy any length to save one
     leaning: float = 1.0  # the weight of the nats for resting on single rows

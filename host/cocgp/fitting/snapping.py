@@ -87,7 +87,7 @@ def _move(tape: Tape, starts: Indices, i: int, drop: bool) -> tuple[float, float
                 if tape[j, OP] == SIN or tape[j, OP] == COS:
                     return np.rint(value / (math.pi / 2)) * (math.pi / 2), 2.0
                 break
-        return (0.0, 2.0) if drop else (math.copysign(1.0, value), 1.0)
+        return (0.0, 2.0) if drop or abs(abs(value) - 1) > 0.05 else (math.copysign(1, value), 1.0)
     if drop:
         return 0.0, 3.0
     if op == ADD:

@@ -6,8 +6,13 @@ The results are for printing, and are no longer in normal form.
 import math
 from collections.abc import Callable
 
+from cocgp.formula.constants import find_constants
 from cocgp.formula.expression import Expression, call, number
-from cocgp.formula.terms import Atom, Sum
+from cocgp.formula.printed import node_count, to_expression
+from cocgp.formula.rewrites import multiplied_out
+from cocgp.formula.terms import COLUMNS, Atom, Product, Sum
+
+SPARE_NODES = 3  # that multiplying out may add
 
 
 def regauged(a: Sum, divisor: Callable[[Sum], float]) -> Sum:
@@ -26,9 +31,54 @@ def regauged(a: Sum, divisor: Callable[[Sum], float]) -> Sum:
     return Sum(tuple(sorted(terms)), a.offset)
 
 
-def over_one(a: Sum) -> Sum:
-    """a/(b + exp(u)) becomes c/(1 + d·exp(u))."""
-    return regauged(a, lambda bracket: abs(bracket.offset) * is_logistic(bracket) or 1.0)
+def as_known(a: Sum) -> Sum:
+    """A logistic over 1, a saturation with its power on top, and no bracket that saves nothing."""
+    a = regauged(a, lambda bracket: abs(bracket.offset) * is_logistic(bracket) or 1.0)
+    a = _saturating(a)
+    for place, (product, _) in enumerate(a.terms):
+        if any(atom.op == "sum" and exponent == 1 for atom, exponent in product):
+            opened = multiplied_out(a, place)
+            (size, numbers), (its_size, its_numbers) = map(_size_and_numbers, (a, opened))
+            if (
+                its_numbers <= numbers
+                and its_size <= size + SPARE_NODES
+                and _has_odd_bracket(product)
+            ):
+                return as_known(opened)
+    return a
+
+
+def _saturating(a: Sum) -> Sum:
+    """c/(b + k/x^n), and c/b − c/(b + k·x^n), become d·x^n/(x^n + e)."""
+    match a.terms:
+        case [([(Atom("sum", Sum([([(atom, exponent)], k)], b)), -1)], c)] if (
+            atom.op in COLUMNS and k * b > 0
+        ):
+            if exponent < 0:
+                top, half, rest = c / b, k / b, a.offset
+            elif math.isclose(a.offset, -c / b):
+                top, half, rest = a.offset, b / k, 0.0
+            else:
+                return a
+            rising = (atom, abs(exponent))
+            below = Atom("sum", Sum((((rising,), 1.0),), half))
+            return Sum((((rising, (below, -1.0)), top),), rest)
+    return a
+
+
+def _has_odd_bracket(product: Product) -> bool:
+    """x·(x + 2.505) and x·(3·x·y − 1) are polynomials in disguise, where x·(y + 1) is not."""
+    outside = {atom for atom, _ in product}
+    for bracket in (atom.arg for atom, exponent in product if atom.op == "sum" and exponent == 1):
+        inside = {atom for term, c in bracket.terms for atom, _ in term if abs(c) != 1}
+        if abs(bracket.offset) not in (0, 1) or inside & outside:
+            return True
+    return False
+
+
+def _size_and_numbers(a: Sum) -> tuple[int, int]:
+    printed = to_expression(a)
+    return node_count(printed), len(find_constants(printed))
 
 
 def is_logistic(bracket: Sum) -> bool:

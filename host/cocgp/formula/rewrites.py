@@ -39,7 +39,7 @@ def rewrites(a: Sum) -> Iterator[Rewrite]:
                     yield partial(_over_one_divisor, a, of_atom(atom, exponent))
             if atom.op == "sum":
                 if exponent in (1, 2):
-                    yield partial(_multiplied_out, a, place)
+                    yield partial(multiplied_out, a, place)
                 keeps_sign = all(is_positive(a) or e % 2 != 1 for a, e in product if a != atom)
                 if len(product) > 1 and (
                     abs(exponent) == 1 or (abs(exponent) == 0.5 and keeps_sign)
@@ -123,7 +123,7 @@ def _expanded(product: Product, coefficient: float) -> Sum:
     return result
 
 
-def _multiplied_out(a: Sum, place: int) -> Sum:
+def multiplied_out(a: Sum, place: int) -> Sum:
     return add(_without(a, (place,)), _expanded(*a.terms[place]))
 
 

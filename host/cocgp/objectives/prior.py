@@ -23,6 +23,8 @@ class Prior:
     nesting: float = 3.0  # for each function that a function lies within; laws seldom nest them
     rare_power: float = 4.0  # a whole or half power that `_POWERS` lacks
     real_power: float = 2.5  # a fitted one
+    odd_argument: float = 1.5  # a root or a high power inside a function
+    unscaled: float = 2.5  # exp or tanh of a term with no constant, which few units would allow
     repeat: float = 1.0  # a factor that the formula already has, as in x^n/(x^n + k)
     return_of_column: float = 2.0  # a column in a second guise, as approximations have it
     logistic: float = -2.5  # 1/(1 ± exp u) is commoner than its pieces suggest
@@ -64,6 +66,7 @@ class _Reading:
         nats = _POWERS.get(exponent, prior.real_power if exponent * 2 % 1 else prior.rare_power)
         if (atom, exponent) in met:
             return prior.repeat
+        nats += prior.odd_argument * (depth > 0 and abs(exponent) not in (1, 2))
         if op in COLUMNS:
             nats += max(self._choice, 1 + prior.return_of_column) if atom in met else self._choice
         elif op == "sum":
@@ -75,5 +78,6 @@ class _Reading:
                 prior.repeat if arg in met else self.sum(arg, depth + 1) - prior.term - prior.factor
             )
             nats += OPERATORS[op].nats + prior.nesting * depth + inner
+            nats += prior.unscaled * (op in ("exp", "tanh") and abs(arg.terms[0][1]) == 1)
         met.update([(atom, exponent), atom if op in COLUMNS else arg])
         return nats

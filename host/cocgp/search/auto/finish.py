@@ -18,7 +18,7 @@ from cocgp.fitting.tape import FREE, RESTING, STATE, TIED, VALUE, Tape
 from cocgp.formula import terms
 from cocgp.formula.constants import find_constants
 from cocgp.formula.evaluate import evaluate
-from cocgp.formula.familiar import over_one, with_widths
+from cocgp.formula.familiar import as_known, with_widths
 from cocgp.formula.numbers import nearest_simple, simple_form
 from cocgp.formula.printed import node_count, to_expression, to_form
 from cocgp.formula.terms import Sum
@@ -144,7 +144,7 @@ class Finisher:
             tape = fit_worst(tape, sample)
         form = self._checked(tape, entry)
 
-        expression = to_expression(over_one(space.unshifted(form)))
+        expression = to_expression(as_known(space.unshifted(form)))
         if node_count(expression) > space.max_size:
             expression = space.printed(form)
         expression = with_widths(expression)

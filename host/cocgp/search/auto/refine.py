@@ -116,6 +116,6 @@ class Refiner:
         return any(map(wants, self._fronts))
 
     def _offer(self, entry: Entry | None) -> Entry | None:
-        if entry and any([front.offer(entry) for front in self._fronts]):  # noqa: C419
+        if entry and not entry.is_constant and any([front.offer(entry) for front in self._fronts]):  # noqa: C419
             self.kept.append(entry)
         return entry

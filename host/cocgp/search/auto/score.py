@@ -12,7 +12,7 @@ from cocgp.fitting import evidence, screening, views
 from cocgp.fitting.minimax import fit_worst
 from cocgp.fitting.poles import is_bounded
 from cocgp.fitting.sample import Sample
-from cocgp.fitting.tape import FREE, STATE, VALUE, Tape, to_tape
+from cocgp.fitting.tape import FREE, OP, POWER, STATE, VALUE, Tape, to_tape
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
 from cocgp.formula.printed import node_count
@@ -45,6 +45,7 @@ class Judge:
         # Enough constants would pass through any rows at all.
         self._most_constants = min(max(2 * (size - 1) // 3, 2), space.distinct - 1)
         self._spreads = list(map(robust_spread, space.stretched))
+        self._digits = size / (size + tuning.digit_rows)
         self._most_outliers = self.most_outliers(size)
         self._outlier_nats = math.log(size) + tuning.outlier_nats
         levels = (_level(space.sample), float(np.median(space.y)))[: 1 + space.loss.learns]
@@ -125,13 +126,13 @@ class Judge:
         verdict = self.verdict(self.predictions(tape))
         roughness = _between(math.log(verdict.unexplained + 1e-300), *map(math.log, tuning.rough))
         nats = tuning.prior.nats(form, len(space.varying), roughness)
-        least = verdict.cost + self._price(nats + tuning.digits * len(constants), roughness)
+        least = verdict.cost + self._price(nats + self._digits * len(constants), roughness)
         if not math.isfinite(least) or (wanted and not wanted(size, verdict.cost, least)):
             return None
+        if not space.vocabulary.admits(form):
+            return None
         may_have_poles = self._shows_its_poles(size, len(constants), verdict)
-        if not (
-            space.vocabulary.admits(form) and (may_have_poles or is_bounded(tape, space.ranges))
-        ):
+        if not (is_bounded(tape, space.ranges) or (may_have_poles and self._is_finite(tape))):
             return None
         digits, leaning = self._evidence_of_constants(tape, constants, verdict)
         stray = self._wildness.stray(tape) if form.terms and not verdict.exact else 0.0
@@ -142,6 +143,11 @@ class Judge:
         merit += self._price(nats + digits, roughness) + 2 * risk / space.size
         merit += tuning.wild_cost * stray * _between(size, *tuning.law_sizes)
         return Entry(tape, size, verdict.cost, merit, *verdict[1:]) if merit < math.inf else None
+
+    def _is_finite(self, tape: Tape) -> bool:
+        """At every row, and all the way through: 1/(1 + 1/0) is no value to print."""
+        sample, powers = self.space.sample, np.flatnonzero(tape[:, OP] == POWER)
+        return bool(np.isfinite(views.values(tape, sample.columns, len(sample.y), powers)).all())
 
     def _price(self, nats: float, roughness: float) -> float:
         """A description's price in cost. The full price suits a search for the one true formula.
@@ -170,7 +176,7 @@ class Judge:
         view, tuning = self.view(verdict), self.space.tuning
         jacobian = views.linearise(tape, view, len(view.y), _NO_SITES)[0]
         variance = float(np.einsum("r,r", jacobian[-1], jacobian[-1])) / view.size + view.floor
-        nats = tuning.digits * evidence.digits(jacobian, constants, variance, tuning.most_digits)
+        nats = self._digits * evidence.digits(jacobian, constants, variance, tuning.most_digits)
         screening.extend(jacobian[:-1], 0)
         return nats, tuning.leaning * evidence.leaning(jacobian[:-1])
 

@@ -22,7 +22,7 @@ class Tuning:
     rough_rows: float = 150  # a rough fit's description is priced as if it had this many more rows
     first_nats: float = 12.0  # are paid in full all the same, so that pure noise gets no formula
     rough_risk: float = 2.0  # how much more a rough fit pays for leaning and for straying
-    digits: float = 1.0  # the weight of the nats that write each constant to its precision
+    digit_rows: float = 10  # on so few rows digits cost half, or no curve could pay for its own
     most_digits: float = 8.0  # nats for one constant, lest exact rows buy any length to save one
     leaning: float = 1.0  # the weight of the nats for resting on single rows
     outlier_share: float = 0.08  # more wrong rows than this are a regime that the formula misses

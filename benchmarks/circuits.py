@@ -132,6 +132,9 @@ def measure(name, names, axes, targets, error, args):
     row["bytes"] = cortex_m0_bytes(render(model, "c", format="auto").text)
     if not args.no_baselines:
         row["hand area"], row["hand bytes"] = handmade(name, axes, targets, error)
+        if len(axes) > 1:
+            named = render(model, "verilog", format="Q16.16", max_error=np.inf)
+            row["Q16.16 estimate"], row["Q16.16 area"] = named.facts["area"], route.area(named.text)
     return row
 
 

@@ -30,7 +30,7 @@ PRODUCT_CLAIM = 0.7
 SUM_CLAIM = 0.3
 PORT_CLAIM = 0.2
 MOST_FOR_ARGUMENTS = 0.75  # of a part's error
-STEP_PRECISION = 2.0**-20  # of its argument's range
+STEP_PRECISIONS = 2.0**-20, 2.0**-32  # of its argument's range: usually, and when careful
 LOOSEST_RANGE = 3  # times the range seen on the sample; past this, a clamp costs less than the bits
 SAMPLE_MARGIN = 0.05  # of a sampled range, at each end
 
@@ -39,7 +39,8 @@ class Budget:
     """`ranges` and `errors` hold each part's range, and its error with that of its arguments.
 
     Where a column occurs twice, interval arithmetic can overstate a range by far. Those parts are
-    `clamped`, if `clamping` is allowed, to what the sample shows, and no bound can then be proved.
+    `clamped` to what the sample shows, and no bound can then be proved. A `careful` budget clamps
+    nothing, and places steps more finely.
     """
 
     def __init__(
@@ -48,14 +49,18 @@ class Budget:
         error: float,
         spans: Mapping[int, Span],
         sample: Mapping[int, Floats],
-        clamping: bool = True,
+        careful: bool = False,
     ) -> None:
-        self._clamping = clamping
+        self._careful = careful
         self.root, self.spans, self.parts = root, spans, walk(root)
         self.ranges: dict[Part, tuple[float, float]] = {}
         self.clamped: set[Part] = set()
         self.errors: dict[Part, float] = {root: error}
         self._claims: dict[Part, float] = {}
+        # A curve may have a pole just outside its argument's true range.
+        self._bent = {
+            part.args[0] for part in self.parts if len(part.args) == 1 and not isinstance(part, Sum)
+        }
         self._along = np.linspace(0, 1, len(next(iter(sample.values()), ())))
         seen: dict[Part, Any] = {}
         with np.errstate(all="ignore"):
@@ -99,11 +104,12 @@ class Budget:
         else:
             a, b = (np.array(self.ranges[arg]) for arg in part.args)
             low, high = _extremes(_value(part, [a[:, None], b]))
-        if not (self._clamping and self._repeats_a_column(part)):
+        if self._careful or part == self.root or not self._repeats_a_column(part):
             return float(low), float(high)
         least, most = _extremes(seen)
         loose = high - low > LOOSEST_RANGE * (most - least) + 1e-9 * abs(most)
-        if loose or low < least / LOOSEST_RANGE > 0 or high > most / LOOSEST_RANGE < 0:
+        nears_zero = low < least / LOOSEST_RANGE > 0 or high > most / LOOSEST_RANGE < 0
+        if loose or (nears_zero and part in self._bent):
             margin = SAMPLE_MARGIN * (most - least)
             self.clamped.add(part)
             low = max(low, least - margin, least / 2 if least >= 0 else low)
@@ -137,7 +143,7 @@ class Budget:
             case Sum():
                 return [share / abs(w) for share, w in zip(shares, part.weights, strict=True)]
             case Step():
-                return [STEP_PRECISION * self.width(part.args[0])]
+                return [STEP_PRECISIONS[self._careful] * self.width(part.args[0])]
             case Operation(op="mul"):
                 sizes = [self.size(arg) or 1 for arg in reversed(part.args)]
                 return [share / size for share, size in zip(shares, sizes, strict=True)]

@@ -105,8 +105,8 @@ def port(column: int, low: int, high: int) -> Node:
 
 def narrowed(a: Node, low: int, high: int) -> Node:
     """`a`, for a caller who has proved that it stays within a smaller range."""
-    if a.op in ("add", "sub"):
-        return _node(a.op, a.args, (), max(a.low, low), min(a.high, high))
+    if a.op in ("add", "sub", "join", "multiple", "rows"):
+        return _node(a.op, a.args, a.numbers, max(a.low, low), min(a.high, high))
     return a
 
 
@@ -255,7 +255,7 @@ def as_logic(result: Node) -> Node:
     written: dict[Node, Node] = {}
     for node in ordered(result):
         copy = replace(node, args=tuple(written[arg] for arg in node.args))
-        written[node] = copy.logic if node.op == "rows" else copy
+        written[node] = narrowed(copy.logic, node.low, node.high) if node.op == "rows" else copy
     return rebuilt(written[result], {})
 
 

@@ -4,8 +4,8 @@ Whatever depends on one value alone, however long, becomes one `Curve` of that v
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, fields
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -21,35 +21,47 @@ CLASS = "argmax"  # a classifier's root: the place of the first greatest score
 LOG = call("log", ARGUMENT)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Part:
     args: tuple["Part", ...]
 
+    @cached_property
+    def _key(self) -> tuple[int, tuple]:
+        """Kept, as parts are looked up often and hashing one walks all below it."""
+        content = type(self), *(getattr(self, field.name) for field in fields(self))
+        return hash(content), content
 
-@dataclass(frozen=True)
+    def __hash__(self) -> int:
+        return self._key[0]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Part) and self._key == other._key
+
+
+@dataclass(frozen=True, eq=False)
 class Column(Part):
     index: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sum(Part):
     weights: tuple[float, ...]
     constant: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Curve(Part):
     function: Expression
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step(Part):
     """1 where the function of its argument is positive, and 0 elsewhere."""
 
     function: Expression
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Operation(Part):
     op: str  # mul, sqrt, log, abs, min, max or argmax
 

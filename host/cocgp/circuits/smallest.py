@@ -18,15 +18,16 @@ from cocgp.formula.expression import Expression
 RANGE_POINTS = 1 << 13
 SEPARATION_SHARE = 0.3  # of the error may go to writing a surface as sums and products of curves
 SEPARATION_MARGIN = 1.1  # for what its grid misses
-ESTIMATE_SLACK = 1.3  # a way whose estimate is so many times the best area so far isn't built
-MOST_TABLES = 24  # over all the ways tried, once one has worked; each takes a third of a second
+ESTIMATE_SLACK = 1.1  # a way whose estimate is so many times the best area so far isn't built
+# In all the ways tried, once one has worked and while none has. Each takes a third of a second.
+MOST_TABLES, MOST_TABLES_IN_VAIN = 18, 50
 MOST_PARTS = 300
 UNPROVED_PENALTY = 2  # a circuit that can only be sampled must be so many times smaller
 LOOSENED_AIM = 0.93  # of the error, on a sample that misses the very worst input
 SAFETY = 1 - 1e-9  # for the rounding of float64 itself
 # If the proof finds that a sample misled the design: the share of the error to aim at, and
-# whether to clamp parts to their sampled ranges.
-ATTEMPTS = (1.0, True), (1.0, False), (0.5, False)
+# whether the budget is a careful one.
+ATTEMPTS = (1.0, False), (1.0, True), (0.5, True)
 
 
 class _Way(NamedTuple):
@@ -38,9 +39,9 @@ def smallest(
     formula: Expression, error: float, spans: Mapping[int, Span], rows: Columns
 ) -> tuple[Circuit, Proof]:
     search, failure = _Search(formula, spans), None
-    for share, clamping in ATTEMPTS:
+    for share, careful in ATTEMPTS:
         try:
-            circuits = search.circuits(error * share * SAFETY, clamping)
+            circuits = search.circuits(error * share * SAFETY, careful)
         except Unbuildable as reason:
             raise failure or reason from None
         for circuit in circuits:
@@ -56,12 +57,12 @@ class _Search:
         self._sample = sample(spans, RANGE_POINTS)
         self._sweepable = all(span.whole for span in spans.values()) and can_sweep(spans, {})
 
-    def circuits(self, error: float, clamping: bool) -> list[Circuit]:
+    def circuits(self, error: float, careful: bool) -> list[Circuit]:
         """The one or two that are worth a proof, the smaller first."""
         budgets, failures = {}, []
         for way in dict.fromkeys(self._ways(error)):
             try:
-                budgets[way] = self._budget(way, error, clamping)
+                budgets[way] = self._budget(way, error, careful)
             except Unbuildable as failure:
                 failures.append(failure)
         estimates = {way: estimated_area(budget) for way, budget in budgets.items()}
@@ -70,7 +71,8 @@ class _Search:
         for way in sorted(budgets, key=estimates.__getitem__):
             tables += sum(isinstance(part, Curve) for part in budgets[way].parts)
             best = min(map(self._price, built.values()), default=math.inf)
-            if built and (tables > MOST_TABLES or estimates[way] > ESTIMATE_SLACK * best + 50):
+            most = MOST_TABLES if built else MOST_TABLES_IN_VAIN if failures else math.inf
+            if tables > most or estimates[way] > ESTIMATE_SLACK * best + 50:
                 break
             try:
                 built[way] = synthesise(budgets[way], not (way.lost or self._sweepable))
@@ -79,19 +81,19 @@ class _Search:
         if not built:
             raise failures[0]
         way = min(built, key=lambda way: self._price(built[way]))
-        return [*self._loosened(way, built[way], error, clamping), built[way]]
+        return [*self._loosened(way, built[way], error, careful), built[way]]
 
-    def _budget(self, way: _Way, error: float, clamping: bool) -> Budget:
+    def _budget(self, way: _Way, error: float, careful: bool) -> Budget:
         if len(walk(way.root)) > MOST_PARTS:
             raise Unbuildable(f"it has more than {MOST_PARTS} parts")
-        return Budget(way.root, error - way.lost, self._spans, self._sample, clamping)
+        return Budget(way.root, error - way.lost, self._spans, self._sample, careful)
 
     def _price(self, circuit: Circuit) -> float:
         proved = circuit.bound < math.inf or can_sweep(self._spans, circuit.inputs)
         return circuit.area * (1 if proved else UNPROVED_PENALTY)
 
     def _loosened(
-        self, way: _Way, circuit: Circuit, error: float, clamping: bool
+        self, way: _Way, circuit: Circuit, error: float, careful: bool
     ) -> Iterator[Circuit]:
         """The parts' worst errors seldom meet at one input, so a sweep may pass a looser budget."""
         if not self._sweepable or len(self._spans) < 2:
@@ -102,7 +104,7 @@ class _Search:
             for _ in range(2):
                 if gain < 1.1:
                     return
-                looser = synthesise(self._budget(way, gain * error, clamping), False)
+                looser = synthesise(self._budget(way, gain * error, careful), False)
                 if glance(looser, self._formula, self._spans) <= LOOSENED_AIM * error:
                     if looser.area < circuit.area:
                         yield looser

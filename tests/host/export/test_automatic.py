@@ -303,6 +303,12 @@ def test_a_classifier_gives_the_place_of_its_best_score(whole, fitted, run_c):
     assert facts["proof"] == ("exhaustive" if whole else "bound")
 
 
+def test_a_step_on_a_slanted_line_is_exact_on_every_input(fitted):
+    line = call("add", times(0.31370001, A), times(-1, B), number(2.7))
+    deployment = deploy(fitted(call("step", line), grid(np.arange(2048), np.arange(512)), 0.01), 0)
+    assert deployment.proof == ("exhaustive", 0, 2048 * 512)
+
+
 def test_a_pole_is_refused_by_name(fitted):
     model = fitted(call("div", B, call("sub", A, number(0.3))), reals((0, 1), (1, 2)), 0.01)
     with pytest.raises(InputError, match=r"no circuit was found.*pole"):

@@ -63,7 +63,7 @@ def compare(folder: Path, rows: int, repeats: int) -> None:
         ]
         times = [map(float, output.split()) for output in outputs]
         frame, array, ours = map(min, zip(*times, strict=True))
-        _, memory = run("-m", "cocgp", "fit", path, "--time", 3, "--quiet")
+        _, memory = run("-m", "cocgp", "fit", path, "--time", 3, "--jobs", 1, "--quiet")
         print(
             f"| {name} | {path.stat().st_size / 1e9:.2f} GB | {frame:.1f} s | {array:.1f} s "
             f"| {ours:.1f} s | {ours / array:.2f} | {memory:.2f} GB |",

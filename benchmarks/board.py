@@ -24,7 +24,7 @@ from cocgp.devices.core import Core
 from cocgp.devices.software import Cpu, Model
 from cocgp.numerics.clock import Clock
 from cocgp.problems import PROBLEMS
-from cocgp.search.loop import EPOCHS_IN_A_ROUND
+from cocgp.search.method import EPOCHS_IN_A_ROUND
 from cocgp_boards import BOARDS, DEFAULT_BOARD
 from cocgp_sim import SimulatedCore
 from cocgp_sim.netlist import simulate_netlist

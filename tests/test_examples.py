@@ -1,3 +1,4 @@
+import json
 import re
 import runpy
 import sys
@@ -34,7 +35,19 @@ def test_the_sensors_c_gives_its_temperatures_and_its_verilog_passes(run_example
 
 
 def test_an_added_function_is_found_and_exported_and_a_strategy_compared(run_example, tmp_path):
-    printed = run_example("research", XDG_CACHE_HOME=str(tmp_path / "cache"))
+    printed = run_example("research")
     assert "lag = atan(omega*tau)" in printed and "return atan(x[0] * x[1]);" in printed
     assert "Compared with usual" in printed
     assert (tmp_path / "strategies" / "runs.csv").read_text().count("strategy=greedy") == 10
+
+
+def test_the_notebook_runs_and_finds_each_cups_rate(monkeypatch):
+    monkeypatch.chdir(SCRIPT.parent / "knowledge")
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    names = {}
+    for cell in json.loads(Path("cooling.ipynb").read_text("utf-8"))["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    for model in names["model"], names["known"]:
+        rates = [abs(constant.value) for constant in model.constants_ if "[" in constant.name]
+        np.testing.assert_allclose(rates, [0.054, 0.031, 0.088], rtol=0.03)

@@ -6,6 +6,9 @@ from typing import Any
 # Loaded on first use, so that `cocgp --help` doesn't wait for Numba or scikit-learn.
 _HOMES = {
     "SymbolicRegressor": "cocgp.estimator",
+    "SymbolicClassifier": "cocgp.estimator",
+    "Loss": "cocgp.objectives",
+    "Operator": "cocgp.operators",
     "Settings": "cocgp.settings",
     "fit": "cocgp.search",
     "open_device": "cocgp.devices",

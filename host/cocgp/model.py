@@ -10,12 +10,21 @@ from cocgp.arrays import Floats
 from cocgp.errors import InputError
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
+from cocgp.knowledge.groups import Groups
+from cocgp.knowledge.series import Rate
 from cocgp.specification import Specification
 from cocgp.uncertainty import Constant, Uncertainty
 from cocgp_hdl.number import Format
 
 if TYPE_CHECKING:
     import sympy
+
+
+def probabilities(scores: Floats) -> Floats:
+    """In proportion to exp(score), along the last axis."""
+    with np.errstate(all="ignore"):
+        odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
 
 class Scale(NamedTuple):
@@ -56,10 +65,18 @@ class Model:
     format: Format | None  # the arithmetic of the search; None means floating point
     sample: tuple[tuple[float, ...], ...]  # training inputs, by row, that exports are checked on
     specification: Specification | None = None  # None in a model from version 0.1.0
+    groups: Groups | None = None
+    classes: tuple[str, ...] = ()  # if any, each formula gives an index among these
+    rate: Rate | None = None
 
     @property
     def formula(self) -> Formula:
         return self.front[self.chosen]
+
+    @property
+    def measured(self) -> int:
+        """How many of the features come before those of the labels."""
+        return len(self.features) - len(self.groups.labels if self.groups else ())
 
     def place(self, index: int | None) -> int:
         """A checked index into the front. None is the chosen formula, and −1 the last."""
@@ -75,6 +92,11 @@ class Model:
     def predict(self, X: Floats, index: int | None = None) -> Floats:
         """The chosen formula, or the front's entry `index`, on X of shape (rows, features)."""
         return evaluate(self.entry(index).expression, X)
+
+    def probabilities(self, X: Floats, index: int | None = None) -> Floats:
+        """Of each class, with a row for each of X."""
+        scores = [evaluate(score, X) for score in self.entry(index).expression.args]
+        return probabilities(np.column_stack(scores))
 
     @property
     def constants(self) -> tuple[Constant, ...]:

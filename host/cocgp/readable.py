@@ -20,7 +20,7 @@ _SHIFT_OF_ROW = 1e-4  # which is the tighter bound on the small rows of a target
 def digits_needed(model: Model, index: int) -> int:
     """The fewest significant digits that leave each row's prediction where it is."""
     formula = model.front[index]
-    if formula.uncertainty:
+    if formula.uncertainty or model.classes:
         for digits in range(_LEAST_DIGITS, _ROUNDED_DIGITS + 1):
             if _rounded(formula.expression, digits) == formula.expression:
                 return digits
@@ -48,11 +48,17 @@ def with_names(model: Model) -> str:
     nodes, parts = [*formula.expression.walk()], {}
     places = formula.uncertainty.places if formula.uncertainty else ()
     for constant, own in zip(model.constants, places, strict=True):
+        stem, has_label, _ = constant.name.partition("[")
+        if stem in names[len(model.features) :]:
+            continue
         name = column(len(names))
-        names.append(constant.name)
+        names.append(stem)
         for place in own:
-            same = nodes[place].value == constant.value
-            parts[place] = name if same else call("mul", number(-1), name)
+            if has_label:
+                parts[place - 2] = name  # the whole bracket that this, its first number, opens
+            else:
+                same = nodes[place].value == constant.value
+                parts[place] = name if same else call("mul", number(-1), name)
     named = to_printable(replaced(formula.expression, parts), names)
     return to_text(named, digits=digits_needed(model, model.chosen), plain=True)
 
@@ -62,7 +68,9 @@ def with_error(constant: Constant, digits: int) -> str:
     value = constant.value
     text = f"{value:.0f}" if value % 1 == 0 and simple_form(value) else f"{value:.{digits}g}"
     error = f"{float(f'{constant.error:.2g}'):g}"
-    return f"{text} ± {error}" if math.isfinite(constant.error) else f"{text}, undetermined"
+    if not math.isfinite(constant.error):
+        return f"{text} {constant.unit}".strip() + ", which the rows don't determine"
+    return f"{text} ± {error} {constant.unit}".strip()
 
 
 def _rounded(node: Expression, digits: int) -> Expression:

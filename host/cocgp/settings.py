@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
+from typing import Any
 
 from cocgp.errors import InputError
 
@@ -52,11 +53,19 @@ class Settings:
     generations: int | None = None
 
     # What to look for
-    loss: str | None = None
+    loss: Any = None  # a name, or a `Loss`
     tolerance: float | None = None  # stop once `hit_share` of the rows are within this
     hit_share: float = 0.97
-    functions: tuple[str, ...] | None = None
+    functions: tuple[Any, ...] | None = None  # names, or `Operator`s
     max_size: int | None = None
+    template: str | None = None
+    start: str | None = None
+    define: tuple[str, ...] | None = None
+    units: str | None = None
+    increasing: tuple[str, ...] | None = None
+    decreasing: tuple[str, ...] | None = None
+    positive: bool = False
+    rate: str | None = None  # the column of time
     cost: str = "nodes"  # what the front is ranked by, beside the error
 
     # Where to run
@@ -107,6 +116,13 @@ class Settings:
 
 
 def _check(name: str, value: object) -> None:
+    if name == "loss" and (callable(value) or hasattr(value, "penalty")):
+        return
+    if name in ("template", "start", "units", "rate") and not isinstance(value, str):
+        raise InputError(f"{name} must be text, not {value!r}")
+    is_texts = isinstance(value, tuple | list) and all(isinstance(each, str) for each in value)
+    if name in ("define", "increasing", "decreasing") and not is_texts:
+        raise InputError(f"{name} must be a tuple of texts, not {value!r}")
     if name in _CHOICES and value not in _CHOICES[name]:
         raise InputError(f"{name} must be one of {', '.join(_CHOICES[name])}, not {value!r}")
     if name == "functions" and not (isinstance(value, tuple | list) and value):

@@ -14,7 +14,7 @@ from cocgp.errors import InputError
 from cocgp.files import read_bounded, write_atomically
 from cocgp.formula.expression import Expression
 from cocgp.model import Model
-from cocgp.operators import OPERATORS
+from cocgp.operators import OPERATORS, OWN, plain_name
 from cocgp.uncertainty import Uncertainty
 
 KIND = "cocgp model"
@@ -26,6 +26,10 @@ MAX_NODES = 100_000
 _ARITIES = {"input": 0, "number": 0, "unless_zero": 2, "clip": 1} | {
     name: function.arity for name, function in OPERATORS.items()
 }
+
+
+class _Needs(Exception):
+    """A function that was written in Python."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,11 @@ def load(path: str | Path) -> Saved:
             raise ValueError("its content has changed since it was saved")
         saved = TypeAdapter(Saved).validate_python(content)
         _check_model(saved.model)
+    except _Needs as name:
+        raise InputError(
+            f"{path} needs the Python function {str(name)!r}, which no file holds; "
+            "in Python, pass the same function to cocgp.Operator.of before loading it"
+        ) from None
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"][:4]))
@@ -117,7 +126,16 @@ def _check_model(model: Model) -> None:
         raise ValueError("a scale or a sample is not finite")
     if any(scale.unit == 0 for scale in scales):
         raise ValueError("a scale has no unit")
+    if model.groups and model.features[-len(model.groups.labels) :] != model.groups.features:
+        raise ValueError("the labels don't match the features")
+    if model.rate and not all(0 <= place < width for place in model.rate):
+        raise ValueError("the rate is not of one feature against another")
     for formula in model.front:
+        op, scores, _ = formula.expression
+        if (len(scores) if op == "argmax" else 0) != len(model.classes) or (
+            op == "argmax" and not scores
+        ):
+            raise ValueError("each class needs a score")
         _check_expression(formula.expression, width)
         _check_expression(formula.searched, width)
         if found := formula.uncertainty:
@@ -137,9 +155,13 @@ def _check_expression(root: Expression, width: int) -> None:
     level, nodes = [root], 0
     for _ in range(MAX_DEPTH):
         for op, args, value in level:
-            if op not in _ARITIES:
+            if op == "argmax" and not nodes:
+                continue
+            if "#" in op and op not in OWN:
+                raise _Needs(plain_name(op)[:40])
+            if op not in _ARITIES and op not in OWN:
                 raise ValueError(f"unknown operation {op[:40]!r}")
-            if len(args) != _ARITIES[op] and not (op in ("add", "mul") and len(args) > 2):
+            if len(args) != _ARITIES.get(op, 1) and not (op in ("add", "mul") and len(args) > 2):
                 raise ValueError(f"{op} has {len(args)} operands")
             if not math.isfinite(value) or (op == "input" and value not in range(width)):
                 raise ValueError(f"{op} has the value {value}")

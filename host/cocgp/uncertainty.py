@@ -15,15 +15,18 @@ from cocgp.objectives import Link, Noise
 
 STEPS_IN_AN_ERROR = 3  # at least, of a constant's last digit
 UNRESOLVED = 1e-11  # a combination of constants with less of the greatest effect is not fitted
+UNDETERMINED = 1e-3  # the share that a constant may have in such a combination
+BAR_CELLS = 4_000_000  # rows times constants, past which some rows stand for all
 BLOCK = 8192  # rows of a jacobian at a time
 
-Kind = Literal["exact", "rounding", "equal", "counts", "relative", "mixed"]
+Kind = Literal["exact", "rounding", "equal", "counts", "relative", "mixed", "bars", "series"]
 
 
 class Constant(NamedTuple):
     name: str
     value: float
-    error: float  # the standard error
+    error: float  # the standard error; infinite if the rows don't determine the constant
+    unit: str = ""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Uncertainty:
     constants: tuple[Constant, ...]
     places: tuple[Places, ...]  # of each constant in the chosen formula
     factor: tuple[tuple[float, ...], ...]  # F, where the constants' covariance is F·Fᵀ
+    chi_squared: tuple[float, int] | None = None  # with error bars; and its degrees of freedom
 
     @classmethod
     def measure(
@@ -48,22 +52,56 @@ class Uncertainty:
         X, y, scales = rows
         predicted = evaluate(expression, X)
         residuals = (noise.stretch(y) - noise.stretch(predicted)) * scales
-        freedom = max(np.count_nonzero(scales) - len(places), 1)
-        sigma = math.sqrt(np.square(residuals).sum() / freedom)
-        slopes = np.nan_to_num(jacobian(expression, places, X) * noise.slope(predicted) * scales)
+        slopes = jacobian(expression, places, X) * noise.slope(predicted) * scales
+        nodes = [*expression.walk()]
+        values, system = (
+            [nodes[own[0]].value for own in places],
+            (residuals, slopes, int(np.count_nonzero(scales))),
+        )
+        return cls.of_system(values, places, noise, y, system, share)
+
+    @classmethod
+    def of_system(
+        cls,
+        values: list[float],
+        places: list[Places],
+        noise: Noise,
+        y: Floats,
+        system: tuple[Floats, Floats, int],
+        share: float,
+    ) -> "Uncertainty":
+        """`system` has the weighted residuals, their slopes, and how many are independent."""
+        residuals, slopes, count = system[0], np.nan_to_num(system[1]), system[2]
+        sigma = math.sqrt(np.square(residuals).sum() / max(count - len(places), 1))
         lengths = np.abs(slopes).max(axis=1, keepdims=True, initial=1e-300)
         # With the long side first, LAPACK stays on one thread.
         _, effects, axes = np.linalg.svd(np.linalg.qr((slopes / lengths).T, mode="r"), False)
         resolved = effects > UNRESOLVED * effects.max(initial=0)
         factor = axes[resolved].T / effects[resolved] / lengths * sigma * math.sqrt(share)
-        values = [node.value for node in expression.walk()]
-        errors = np.hypot.reduce(factor, axis=1, initial=0.0).tolist()
+        loose = 1 - np.square(axes[resolved]).sum(axis=0) > UNDETERMINED
+        errors = np.where(loose, math.inf, np.hypot.reduce(factor, axis=1, initial=0.0)).tolist()
         constants = [
-            Constant(f"c{index}", values[own[0]], error)
-            for index, (own, error) in enumerate(zip(places, errors, strict=True))
+            Constant(f"c{index}", value, error)
+            for index, (value, error) in enumerate(zip(values, errors, strict=True))
         ]
         kind = _kind(noise, y)
         return cls(kind, noise, sigma, (*constants,), (*places,), (*map(tuple, factor.tolist()),))
+
+    def from_bars(
+        self, expression: Expression, X: Floats, y: Floats, scales: Floats
+    ) -> "Uncertainty":
+        """`scales` are the error bars' inverses. The scatter of the rows then plays no part."""
+        chi_squared = float(np.square((y - evaluate(expression, X)) * scales).sum())
+        places, step = [*self.places], len(y) * len(self.places) // BAR_CELLS + 1
+        slopes = jacobian(expression, places, X[::step]) * scales[::step]
+        system = np.ones(1), slopes, 0  # for a sigma of 1
+        own = self.of_system([0.0] * len(places), places, Noise(), y, system, 1 / step)
+        pairs = zip(self.constants, own.constants, strict=True)
+        constants = tuple(constant._replace(error=new.error) for constant, new in pairs)
+        freedom = int(np.count_nonzero(scales)) - len(places)
+        return replace(
+            own, kind="bars", sigma=0.0, constants=constants, chi_squared=(chi_squared, freedom)
+        )
 
     def rounded(self, expression: Expression) -> tuple[Expression, "Uncertainty"]:
         """Cuts each constant to the digits that its error allows. The loosest goes first, and the
@@ -106,14 +144,19 @@ class Uncertainty:
 
     def of_measurement(self, predicted: Floats) -> Floats:
         """The standard deviation of the noise, where the formula has those values."""
-        return self.sigma / self.noise.slope(predicted)
+        return self.sigma * (self.kind != "series") / self.noise.slope(predicted)
 
     def __str__(self) -> str:
+        if self.chi_squared:
+            return "that of the error bars, with χ² = {:.4g} on {:,} degrees of freedom".format(
+                *self.chi_squared
+            )
         knee, sigma = self.noise.knee, self.sigma
         return {
             "exact": "none, as the formula is exact to the table's digits",
             "rounding": "rounding of the table's last digit",
             "equal": f"equal on every row, about {sigma:.2g}",
+            "series": f"equal on every row of the series, about {sigma:.2g}",
             "counts": f"that of counts, about {2 * sigma * math.sqrt(knee):.2g} × the value's root",
             "relative": f"relative, about {100 * sigma:.2g}%",
             "mixed": f"relative, about {100 * sigma:.2g}%, over a floor of {sigma * knee:.2g}",

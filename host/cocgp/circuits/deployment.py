@@ -20,6 +20,7 @@ from cocgp.circuits.smallest import SAFETY, smallest
 from cocgp.circuits.synthesis import Circuit, synthesise_table
 from cocgp.errors import InputError, as_host_errors
 from cocgp.model import Model, Scale
+from cocgp.operators import OWN, plain_name
 from cocgp_hdl.number import Format
 
 if TYPE_CHECKING:
@@ -117,6 +118,8 @@ class Deployment:
 def deploy(
     model: Model, index: int, format: Format | str | None = None, max_error: float | None = None
 ) -> Deployment:
+    if own := [node.op for node in model.front[index].expression.walk() if node.op in OWN]:
+        raise InputError(f"the Python function {plain_name(own[0])} has no fixed-point form")
     if format is None:
         format = model.format or AUTO
     if not isinstance(format, Format) and str(format).strip().lower() != AUTO:

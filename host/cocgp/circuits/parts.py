@@ -14,7 +14,7 @@ from cocgp.formula.evaluate import operate
 from cocgp.formula.expression import Expression, call, column, number
 
 ARGUMENT = column(0)  # stands for the argument in the function of a `Curve` or a `Step`
-CORNERS = frozenset({"abs", "min", "max", "step"})
+CORNERS = frozenset({"abs", "min", "max", "ramp", "step"})
 POWERS = frozenset({"square", "sqrt"})
 LOGARITHMS = frozenset({"log"})
 CLASS = "argmax"  # a classifier's root: the place of the first greatest score

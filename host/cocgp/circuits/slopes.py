@@ -75,6 +75,8 @@ def _plainer(node: Expression) -> Expression:
             return _power(args[0], 0.5 if op == "sqrt" else 2)
         case "pow" if args[1].op != "number":
             return call("exp", call("mul", args[1], call("log", args[0])))
+        case "ramp":
+            return call("max", args[0], number(0))
         case "clip":
             return call("max", call("min", args[0], number(value)), number(-value))
     return node

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a CSV, TSV, text, xlsx or Parquet file; - for stdin; or a benchmark, F1 to F5",
     )
     add = parser.add_argument_group("columns (by name, or by number from 1)").add_argument
-    add("--target", metavar="COL", help="what to predict (default: the last column of numbers)")
+    add("--target", metavar="COL", help="what to predict: numbers (default: the last) or labels")
     add(
         "--features",
         action="append",
@@ -28,6 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="what to predict it from (default: the other columns of numbers)",
     )
     add("--weights", metavar="COL", help="how much each row counts")
+    add("--sigma", metavar="COL", help="each row's error bar")
+    add("--group", metavar="COL", help="labels that share one form, but not all its constants")
     add("--holdout", type=_share, metavar="SHARE", help="keep these rows out, and score on them")
 
     add = parser.add_argument_group("results").add_argument

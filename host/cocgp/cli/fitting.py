@@ -4,6 +4,7 @@ import argparse
 import csv
 import logging
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -11,17 +12,21 @@ from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from cocgp import interruption
 from cocgp.cli import INTERRUPTED, Outcome
 from cocgp.cli.meter import meter
 from cocgp.cli.settings_options import given_settings
-from cocgp.cli.summary import equation, facts_of, summary
+from cocgp.cli.summary import equation, facts_of, score, summary
 from cocgp.cli.table_options import read_options
 from cocgp.errors import InputError
 from cocgp.files import check_replaceable, claim, has_content, same_file
+from cocgp.model import Model
 from cocgp.problems import PROBLEMS
 from cocgp.settings import Settings
 from cocgp.table import Column, Dataset, Table, read_table, select
+from cocgp.table.left_out import TELLING_SHARE, LeftOut, left_out
 
 if TYPE_CHECKING:
     from cocgp.cli.saving import Earlier, Saver
@@ -41,7 +46,9 @@ def _fit_table(args: argparse.Namespace) -> Outcome:
     settings = earlier.settings(given) if earlier else Settings(**given)
     if _is_benchmark(args.data) and settings.tolerance is None:
         settings = replace(settings, tolerance=PROBLEMS[args.data].tolerance)
-    data, rows_read = _dataset(args)
+    if args.holdout and settings.rate:
+        raise InputError("--holdout draws rows at random, which a series for --rate can't spare")
+    data, rows_read, texts = _dataset(args)
     by_line = bool(earlier and earlier.run.split_by_line)
     data, held = data.split(args.holdout, settings.seed, by_line) if args.holdout else (data, None)
 
@@ -54,6 +61,8 @@ def _fit_table(args: argparse.Namespace) -> Outcome:
             checkpoint = earlier.checkpoint(saver.fingerprint)
             saver.generations = earlier.run.generations
     result = _search(data, settings, saver, checkpoint)
+    data, held = data.as_seen_by(result.model), held and held.as_seen_by(result.model)
+    _suggest_groups(result.model, data, texts)
 
     status = 0
     if result.stopped:
@@ -109,8 +118,8 @@ def _is_benchmark(source: str) -> bool:
     return source in PROBLEMS and not os.path.isfile(source)
 
 
-def _dataset(args: argparse.Namespace) -> tuple[Dataset, int]:
-    """The rows to fit, and how many the table had."""
+def _dataset(args: argparse.Namespace) -> tuple[Dataset, int, list[LeftOut]]:
+    """The rows to fit, how many the table had, and the columns that might have been groups."""
     if _is_benchmark(args.data):
         X, y, _ = PROBLEMS[args.data]
         table = Table([Column("x", X[:, 0]), Column("y", y)], range(1, len(y) + 1))
@@ -118,7 +127,27 @@ def _dataset(args: argparse.Namespace) -> tuple[Dataset, int]:
         table = read_table(args.data, read_options(args))
     features = [name for text in args.features or () for name in _split_names(text, table)]
     checked = "none" not in args.missing
-    return select(table, args.target, features, args.weights, checked), table.rows + table.skipped
+    data = select(
+        table,
+        args.target,
+        features,
+        args.weights,
+        checked,
+        numbers={"sigma": args.sigma},
+        labels={"group": args.group},
+        classify=True,
+    )
+    if args.sigma and (bad := np.flatnonzero(data.sides["sigma"] <= 0)).size:
+        raise InputError(f"line {data.lines_of(bad.tolist())[0]}: an error bar must be above 0")
+    texts = [] if args.group or data.classes else left_out(table)
+    return data, table.rows + table.skipped, texts
+
+
+def _suggest_groups(model: Model, data: Dataset, texts: list[LeftOut]) -> None:
+    for column in texts:
+        if (share := column.explains(model, data)) > TELLING_SHARE:
+            message = "The labels in %s explain %.0f%% of what the formula misses; try --group %s"
+            log.warning(message, column.name, 100 * share, shlex.quote(column.name))
 
 
 def _split_names(text: str, table: Table) -> list[str]:
@@ -141,7 +170,7 @@ def _search(
         done = max(
             result.search_seconds / (seconds or inf), result.generations / (generations or inf)
         )
-        status = f"{result.generations:,} generations, R² {model.formula.r2:.6f}"
+        status = f"{result.generations:,} generations, {score(model)}"
         show(status, done, lambda: f"\n{equation(model)}")
 
     with meter(total=1) as show:
@@ -150,6 +179,10 @@ def _search(
             data.y,
             settings,
             weights=data.weights,
+            sigma=data.sides.get("sigma"),
+            groups=data.sides.get("group"),
+            group=data.side_names.get("group", ""),
+            classes=data.classes,
             features=data.features,
             target=data.target,
             progress=watch,

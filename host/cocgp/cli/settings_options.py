@@ -1,6 +1,7 @@
 """An option for each field of `Settings`."""
 
 import argparse
+import csv
 from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
@@ -10,6 +11,11 @@ from cocgp.settings import COSTS, DEFAULT_SECONDS, LOSSES, PRESETS, SUBSETS, Set
 
 def _names(text: str) -> tuple[str, ...]:
     return tuple(text.replace(",", " ").split())
+
+
+def _columns(text: str) -> tuple[str, ...]:
+    """A name may hold a comma if it is quoted."""
+    return tuple(name.strip() for row in csv.reader(text.splitlines()) for name in row)
 
 
 def whole_number(text: str) -> int:
@@ -33,6 +39,14 @@ _GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
         "max_size": (_N, "N", "the most nodes in a formula"),
         "cost": (str, "|".join(COSTS), "rank the front by size, or by its circuits' area"),
         "seed": (_N, "N", "for the random choices (default: 0)"),
+    },
+    "what you know": {
+        "template": (str, "FORMULA", 'constants to fit and parts to find: "a*exp(-k*t) + f(x)"'),
+        "start": (str, "FORMULA", "a formula to improve on"),
+        "units": (str, "m=kg,v=m/s", "the columns' units, or 'headers' to read them there"),
+        "increasing": (_columns, "A,B", "columns with which the target never falls"),
+        "decreasing": (_columns, "A,B", "columns with which the target never rises"),
+        "rate": (str, "TIME", "find the target's rate of change with this column"),
     },
     "device": {
         "device": (str, "cpu|model|sim|PORT", "the CPU, the core's model, Verilator or a board"),
@@ -60,17 +74,27 @@ _GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
 
 
 def add_settings_options(parser: argparse.ArgumentParser) -> None:
+    groups = {title: parser.add_argument_group(title) for title in _GROUPS}
     for title, options in _GROUPS.items():
-        group = parser.add_argument_group(title)
         for name, (kind, metavar, text) in options.items():
-            group.add_argument(option_name(name), type=kind, metavar=metavar, help=text)
+            action = "extend" if kind is _columns else "store"
+            groups[title].add_argument(
+                option_name(name), action=action, type=kind, metavar=metavar, help=text
+            )
+    add = groups["what you know"].add_argument
+    add("--positive", action="store_true", default=None, help="the target is always above 0")
+    add("--define", action="append", metavar="F(U)=FORMULA", help="a function; may be repeated")
 
 
 def given_settings(args: argparse.Namespace) -> dict[str, Any]:
     from cocgp.parallel import usable_cores
 
     values = {field.name: getattr(args, field.name, None) for field in fields(Settings)}
-    given = {name: value for name, value in values.items() if value is not None}
+    given = {
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in values.items()
+        if value is not None
+    }
     return {"jobs": usable_cores()} | given
 
 

@@ -8,6 +8,7 @@ from cocgp.model import Model
 from cocgp.settings import Settings
 from cocgp.table import Dataset
 from cocgp.table.types import counted, listed
+from cocgp.uncertainty import Constant
 
 if TYPE_CHECKING:
     from cocgp.search.result import Result
@@ -22,14 +23,18 @@ def facts_of(result: "Result", data: Dataset, held: Dataset | None) -> dict[str,
         | ({} if entry.area is None else {"area": entry.area})
         for index, entry in enumerate(model.front)
     ]
-    if held:
-        for index, entry in enumerate(front):
+    for index, entry in enumerate(front):
+        if model.classes:
+            entry["accuracy"] = data.accuracy(model, index)
+        if held and model.classes:
+            entry["holdout_accuracy"] = held.accuracy(model, index)
+        elif held:
             entry["holdout_r2"] = held.r2(model, index)
     facts = front[model.chosen] | {
         "worst_error": model.formula.worst_error,
-        "rms_error": data.scores(model)["rms_error"],
+        "rms_error": None if model.classes else data.scores(model)["rms_error"],
         "noise": model.noise,
-        "constants": [constant._asdict() for constant in model.constants],
+        "constants": [_described(constant) for constant in model.constants],
         "outliers": data.lines_of(result.outliers),
         "solved": result.solved,
         "rows": len(data.y),
@@ -46,11 +51,26 @@ def facts_of(result: "Result", data: Dataset, held: Dataset | None) -> dict[str,
     }
     if held:
         facts["holdout_rows"] = len(held.y)
+    if (found := model.formula.uncertainty) and found.chi_squared:
+        facts["chi_squared"], facts["degrees_of_freedom"] = found.chi_squared
+    if model.groups:
+        facts["group"], facts["labels"] = model.groups.column, model.groups.labels
+    if model.classes:
+        facts["classes"] = model.classes
     if result.outliers:
         facts["without_outliers"] = data.without(result.outliers).scores(model)
     if result.cycles is not None:
         facts["cycles"] = result.cycles
     return facts
+
+
+def _described(constant: Constant) -> dict[str, Any]:
+    return {key: value for key, value in constant._asdict().items() if key != "unit" or value}
+
+
+def score(model: Model) -> str:
+    formula = model.formula
+    return f"accuracy {1 - formula.error:.4f}" if model.classes else f"R² {formula.r2:.6f}"
 
 
 def equation(model: Model) -> str:
@@ -62,12 +82,16 @@ def equation(model: Model) -> str:
 def summary(model: Model, facts: dict[str, Any], settings: Settings) -> str:
     """Logs the front, and returns the chosen formula with all that is known of it."""
     _log_front(model, facts)
-    score = f"R² = {facts['r2']:.6f} on {counted(facts['rows'], 'row')}"
-    if "holdout_r2" in facts:
-        score += f", {facts['holdout_r2']:.6f} on {facts['holdout_rows']:,} held out"
+    name, key = ("Accuracy", "accuracy") if model.classes else ("R²", "r2")
+    scores = f"{name} = {facts[key]:.6f} on {counted(facts['rows'], 'row')}"
+    if f"holdout_{key}" in facts:
+        scores += f", {facts[f'holdout_{key}']:.6f} on {facts['holdout_rows']:,} held out"
     solved = "solved in " if facts["solved"] else "not solved in " if settings.tolerance else ""
     effort = f"{counted(facts['generations'], 'generation')}, {facts['search_seconds']:.2f} s"
-    lines = [equation(model), f"{score}; size {facts['size']}; {solved}{effort}"]
+    lines = [equation(model), f"{scores}; size {facts['size']}; {solved}{effort}"]
+    if model.classes:
+        lines.append(f"The scores are those of {', '.join(model.classes)}; the greatest wins.")
+        return "\n".join(lines)
     return "\n".join([*lines, *_errors(facts), *_constants(model)])
 
 

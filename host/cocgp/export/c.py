@@ -18,6 +18,15 @@ FLOAT_SAMPLE = 1 << 14
 FLOAT_MARGIN = 2  # for what the sample misses, and for another library's rounding
 FLOAT_SHARE = 0.01  # of the target's range, that `float` may lose with no specification
 
+
+def _argmax(scores: list[str]) -> str:
+    tests = [
+        " && ".join(f"{own} >= {other}" for other in scores[k + 1 :])
+        for k, own in enumerate(scores)
+    ]
+    return "".join(f"{test} ? {k} : " for k, test in enumerate(tests[:-1])) + str(len(scores) - 1)
+
+
 _DOUBLE = Language(
     spellings={
         **{name: operator.spelling("c") for name, operator in OPERATORS.items()},
@@ -27,6 +36,7 @@ _DOUBLE = Language(
     number=repr,
     infinity="INFINITY",
     nan="NAN",
+    argmax=_argmax,
 )
 
 
@@ -54,7 +64,10 @@ def render(model: Model, index: int) -> str:
         FLOAT_SHARE * request.target_range if specified is None else specified - request.fit_error
     )
     versions = {"double": _DOUBLE} | ({"float": _FLOAT} if FLOAT_MARGIN * lost <= room else {})
-    bodies = {kind: statements(formula, inputs, language) for kind, language in versions.items()}
+    bodies = {
+        kind: statements(formula, inputs, language.with_own(formula, "c"))
+        for kind, language in versions.items()
+    }
     variables, result = bodies["double"]
     text = " ".join([*variables.values(), result])
     return fill("formula.c.jinja", model=model, bodies=bodies, text=text, lost=lost)

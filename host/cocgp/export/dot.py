@@ -2,6 +2,7 @@
 
 from cocgp.formula.expression import Expression
 from cocgp.model import Model
+from cocgp.operators import plain_name
 from cocgp.readable import digits_needed
 
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
@@ -31,7 +32,7 @@ def render(model: Model, index: int) -> str:
     def label(node: Expression) -> str:
         if node.op == "input":
             return model.features[int(node.value)]
-        return _LABELS.get(node.op, node.op).format(f"{node.value:.{digits}g}")
+        return _LABELS.get(node.op, plain_name(node.op)).format(f"{node.value:.{digits}g}")
 
     lines = ["rankdir=LR", f"out [label={_quoted(model.target)}, shape=box]", "n0 -> out"]
     for node, place in places.items():

@@ -9,6 +9,7 @@ import numpy as np
 
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
+from cocgp.operators import OWN
 
 _SUM, _PRODUCT, _ATOM = range(3)
 _OPERATORS = {
@@ -25,6 +26,12 @@ class Language(NamedTuple):
     number: Callable[[float], str]
     infinity: str
     nan: str
+    argmax: Callable[[list[str]], str]  # given the names of the scores
+
+    def with_own(self, formula: Expression, name: str) -> "Language":
+        """With the spellings of any functions that were written in Python."""
+        own = {node.op: OWN[node.op].spelling(name) for node in formula.walk() if node.op in OWN}
+        return self._replace(spellings={**self.spellings, **own})
 
     def literal(self, value: float) -> str:
         if math.isnan(value):
@@ -56,6 +63,13 @@ def statements(
         if all(part.op != "input" for part in node.walk()):
             # Python's own floats would raise, or turn complex, where NumPy's don't.
             return language.literal(float(evaluate(node, np.empty((1, 0)))[0])), _ATOM
+        if node.op == "argmax":
+            names = []
+            for score in node.args:
+                text = operand(score)
+                variables[name := f"t{len(variables)}"] = text
+                names.append(name)
+            return language.argmax(names), _ATOM
         if node.op in _OPERATORS:
             sign, level = _OPERATORS[node.op]
             terms = [operand(arg, level + (place > 0)) for place, arg in enumerate(node.args)]

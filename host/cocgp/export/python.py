@@ -17,13 +17,14 @@ _NUMPY = Language(
     number=repr,
     infinity="np.inf",
     nan="np.nan",
+    argmax=lambda scores: f"np.argmax(np.broadcast_arrays({', '.join(scores)}), axis=0)",
 )
 
 
 def render(model: Model, index: int) -> str:
     formula = model.front[index].expression
     inputs = identifiers(model.features, _reserved)
-    variables, result = statements(formula, inputs, _NUMPY)
+    variables, result = statements(formula, inputs, _NUMPY.with_own(formula, "python"))
     if all(node.op != "input" for node in formula.walk()):
         result = f"np.full({inputs[0]}.shape, {result})"
     return fill(

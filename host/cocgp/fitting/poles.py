@@ -13,6 +13,7 @@ from cocgp.fitting.tape import (
     COS,
     NUMBER,
     OP,
+    OWN_CALL,
     POWER,
     SIN,
     TIMES,
@@ -21,11 +22,12 @@ from cocgp.fitting.tape import (
     find_starts,
 )
 from cocgp.numerics.jit import kernel
-from cocgp.numerics.simd import DOUBLES, doubles, inlined, total
+from cocgp.numerics.simd import DOUBLES, call_at, doubles, inlined, total
 from cocgp.operators.table import OPERATORS, Shape
 
 MAX_BOXES = 200
 MAX_DEPTH = 24
+OWN_POINTS = 64  # at which a function that was written in Python is tried
 _EVEN = tuple(op for name, op in CALLS.items() if OPERATORS[name].shape == Shape.EVEN)
 _BRANCHED = tuple(op for name, op in CALLS.items() if OPERATORS[name].shape == Shape.BRANCHED)
 
@@ -50,6 +52,14 @@ def _unary(op: int, p: float, low: float, high: float) -> tuple[float, float]:
         return _sine(low, high)
     if op == COS:
         return _sine(low + math.pi / 2, high + math.pi / 2)
+    if op == OWN_CALL:
+        least, most = math.inf, -math.inf
+        for k in range(OWN_POINTS + 1):
+            value = call_at(int(p), low + (high - low) * k / OWN_POINTS)
+            if math.isnan(value):
+                return math.nan, math.nan
+            least, most = min(least, value), max(most, value)
+        return least, most
     if op != POWER:
         if op in _EVEN:
             low, high = max(low, -high, 0.0), max(-low, high)

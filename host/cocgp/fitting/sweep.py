@@ -11,6 +11,7 @@ from cocgp.fitting.tape import (
     LOG,
     NUMBER,
     OP,
+    OWN_CALL,
     POWER,
     TIMES,
     VALUE,
@@ -18,10 +19,22 @@ from cocgp.fitting.tape import (
 )
 from cocgp.numerics.elementary import exp, log
 from cocgp.numerics.jit import leaf
-from cocgp.numerics.simd import DOUBLES, Vector, inlined, like, load, sqrt, store, switch, where
+from cocgp.numerics.simd import (
+    DOUBLES,
+    Vector,
+    call_at,
+    inlined,
+    like,
+    load,
+    sqrt,
+    store,
+    switch,
+    where,
+)
 from cocgp.operators.kernels import KERNELS
 
 BLOCK = 64
+OWN_STEP = 1e-7  # relative, for the slope of a function that was written in Python
 
 
 class Work(NamedTuple):
@@ -63,6 +76,9 @@ def forward(tape: Tape, work: Work, columns: Floats, start: int) -> None:
             for r in rows:
                 x, y = load(values, a + r), load(values, b + r)
                 store(values, out + r, x + p * y if op == ADD else x * y)
+        elif op == OWN_CALL:
+            for r in range(BLOCK):
+                values[out + r] = call_at(int(p), values[b + r])
         elif op != POWER:
             for r in rows:
                 store(values, out + r, call(op, load(values, b + r)))
@@ -119,6 +135,11 @@ def backward(tape: Tape, work: Work, free: int) -> None:
                 slope = load(slopes, out + r)
                 store(slopes, a + r, slope if op == ADD else slope * load(values, b + r))
                 store(slopes, b + r, slope * p if op == ADD else slope * load(values, a + r))
+        elif op == OWN_CALL:
+            for r in range(BLOCK):
+                step = OWN_STEP * (abs(values[b + r]) + OWN_STEP**0.5)
+                rise = call_at(int(p), values[b + r] + step) - values[out + r]
+                slopes[b + r] = slopes[out + r] * rise / step
         elif op != POWER:
             for r in rows:
                 local = _slopes(op, (load(values, b + r), load(values, out + r)))

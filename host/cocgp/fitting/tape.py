@@ -13,7 +13,7 @@ from cocgp.formula import terms
 from cocgp.formula.numbers import simple_form
 from cocgp.formula.terms import Atom, Sum
 from cocgp.numerics.simd import inlined
-from cocgp.operators.table import OPERATORS
+from cocgp.operators.table import OPERATORS, OWN
 
 Tape = Floats
 Row = tuple[float, float, float]
@@ -24,6 +24,7 @@ OP, VALUE, STATE = range(3)
 COLUMN, NUMBER, ADD, TIMES, POWER = range(5)
 CALLS = {f.name: POWER + 1 + f.opcode for f in OPERATORS.values() if f.shape}
 SIN, COS, EXP, LOG, ABS = (CALLS[name] for name in ("sin", "cos", "exp", "log", "abs"))
+OWN_CALL = 100  # of a function that was written in Python; its constant is the address
 _NAMES = {op: name for name, op in CALLS.items()}
 
 # A fixed constant is never fitted. A resting one sits at a value that costs no nodes, or no digits.
@@ -47,19 +48,22 @@ def to_tape(a: Sum) -> Tape:
 def _write(a: Sum, rows: list[Row], within: str) -> None:
     """Leaves fixed the one constant of a sum that a constant outside it can stand in for."""
     gauge, offset = (
-        within in ("sum", "log", "abs"),
+        within in ("sum", "log", "abs", "ramp", "step"),
         FREE if abs(a.offset) not in (0, 1) else RESTING,
     )
     if within == "exp" or (gauge and abs(a.offset) == 1 and all(abs(c) != 1 for _, c in a.terms)):
         gauge, offset = False, FIXED
-    rows.append((NUMBER, a.offset, offset))
+    # A step has no slope to fit its threshold by.
+    rows.append((NUMBER, a.offset, FIXED if within == "step" else offset))
     for product, c in a.terms:
         for place, ((op, arg), exponent) in enumerate(product):
             if op in terms.COLUMNS:
                 rows.append((COLUMN, arg, FIXED))
             else:
                 _write(arg, rows, op)
-                if op != "sum":
+                if op in OWN:
+                    rows.append((OWN_CALL, OWN[op].address, FIXED))
+                elif op != "sum":
                     rows.append((CALLS[op], 0, FIXED))
             if op != "exp":
                 rows.append((POWER, exponent, FREE if exponent * 2 % 1 else RESTING))
@@ -82,6 +86,9 @@ def to_sum(tape: Tape, columns: Sequence[Atom]) -> Sum:
             stack[-2:] = [terms.add(stack[-2], stack[-1], value)]
         elif op == TIMES:
             stack[-2:] = [terms.multiply(stack[-2], stack[-1])]
+        elif op == OWN_CALL:
+            name = next(name for name, own in OWN.items() if own.address == value)
+            stack[-1] = terms.call(name, stack[-1])
         else:
             stack[-1] = terms.call(_NAMES[op], stack[-1])
     return stack[0]

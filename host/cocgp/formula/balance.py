@@ -46,6 +46,8 @@ class _Balancer:
             return call(op, self.sum(scale(arg, 1 / taken))), taken
         if op == "exp":
             return call(op, self.sum(Sum(arg.terms, arg.offset - math.log(taken)))), taken
+        if op == "ramp":
+            return call("max", self.sum(scale(arg, 1 / taken)), number(0)), taken
         if op not in COLUMNS:
             return call(op, self.sum(arg)), 1.0
         return (column(arg) if taken == 1 else call("mul", column(arg), number(1 / taken))), taken

@@ -23,15 +23,20 @@ def find_constants(expression: Expression, given: Collection[float] = ()) -> lis
     found: dict[object, list[int]] = {}
     places = count()
 
-    def visit(node: Expression, plain: bool) -> None:
+    def visit(node: Expression, plain: bool, in_step: bool = False) -> None:
         place, value = next(places), node.value
-        if node.op == "number" and not (plain or abs(value) == 1 or value in given):
+        if node.op == "number" and not (plain or abs(value) in (0, 1) or value in given):
             found.setdefault((place,) if simple_form(value) else abs(value), []).append(place)
         # The half in a peak's −x²/(2·width²)
         has_width = any(arg.op == "pow" and arg.args[0].op == "number" for arg in node.args)
+        is_threshold = node.op == "step" or (in_step and node.op == "add")  # with no slope
         for position, arg in enumerate(node.args):
             is_exponent = node.op == "pow" and position == 1 and arg.value * 2 % 1 == 0
-            visit(arg, is_exponent or (node.op == "mul" and has_width))
+            visit(
+                arg,
+                is_exponent or is_threshold or (node.op == "mul" and has_width),
+                node.op == "step",
+            )
 
     visit(expression, False)
     return [tuple(each) for each in found.values()]
@@ -75,19 +80,21 @@ def _sweep(
         return X[:, int(node.value)], {}
     value, slopes = _sweep(node.args[0], X, places, wanted)
     if len(node.args) == 1:
-        local = _slope(node, [value], 0) if slopes else 0
+        local = slope_of(node, [value], 0) if slopes else 0
         return operate(node.op, [value], node.value), {k: s * local for k, s in slopes.items()}
     for arg in node.args[1:]:
         other, its = _sweep(arg, X, places, wanted)
         sides = [
-            (side, _slope(node, [value, other], i)) for i, side in enumerate((slopes, its)) if side
+            (side, slope_of(node, [value, other], i))
+            for i, side in enumerate((slopes, its))
+            if side
         ]
         slopes = {k: s * local for side, local in sides for k, s in side.items()}
         value = operate(node.op, [value, other], node.value)
     return value, slopes
 
 
-def _slope(node: Expression, args: list[Any], which: int) -> Any:
+def slope_of(node: Expression, args: list[Any], which: int) -> Any:
     if node.op == "add":
         return 1.0
     if node.op == "mul":

@@ -39,6 +39,9 @@ def _value(node: Expression, X: Floats, out: Floats | None) -> Any:
         return np.float64(node.value)
     if node.op == "input":
         return X[:, int(node.value)]
+    if node.op == "argmax":
+        scores = np.array([evaluate(arg, X) for arg in node.args])
+        return np.where(np.isnan(scores).any(axis=0), np.nan, scores.argmax(axis=0))
     out = np.empty(len(X)) if out is None else out
     value = _value(node.args[0], X, out)
     if len(node.args) == 1:

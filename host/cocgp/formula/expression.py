@@ -15,6 +15,7 @@ class Expression(NamedTuple):
     | `add`, `mul` | two or more | |
     | any other name in `OPERATORS` | its arity | |
     | `unless_zero` | test, result | what stands for the result where the test is zero |
+    | `argmax` | each class's score | (only as the root: the index of the first greatest) |
     | `clip` | one | the bound: the result is held within ± this |
     """
 
@@ -41,12 +42,13 @@ def call(op: str, *args: Expression) -> Expression:
     return Expression(op, args)
 
 
-def replaced(expression: Expression, leaves: Mapping[int, Expression]) -> Expression:
-    """With other parts for some leaves, which are given by their places in `walk`."""
+def replaced(expression: Expression, parts: Mapping[int, Expression]) -> Expression:
+    """With other parts for some nodes, which are given by their places in `walk`."""
     places = count()
 
     def rebuilt(node: Expression) -> Expression:
-        return leaves.get(next(places)) or node._replace(args=tuple(map(rebuilt, node.args)))
+        place = next(places)
+        return parts.get(place, node._replace(args=tuple(map(rebuilt, node.args))))
 
     return rebuilt(expression)
 

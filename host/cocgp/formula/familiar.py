@@ -10,7 +10,7 @@ from cocgp.formula.constants import find_constants
 from cocgp.formula.expression import Expression, call, number
 from cocgp.formula.printed import node_count, to_expression
 from cocgp.formula.rewrites import multiplied_out
-from cocgp.formula.terms import COLUMNS, Atom, Product, Sum
+from cocgp.formula.terms import COLUMNS, Atom, Product, Sum, add
 
 SPARE_NODES = 3  # that multiplying out may add
 
@@ -79,6 +79,22 @@ def _has_odd_bracket(product: Product) -> bool:
 def _size_and_numbers(a: Sum) -> tuple[int, int]:
     printed = to_expression(a)
     return node_count(printed), len(find_constants(printed))
+
+
+def familiar(a: Sum) -> Expression:
+    return with_widths(with_extremes(as_known(a)))
+
+
+def with_extremes(a: Sum) -> Expression:
+    """b + max(a − b, 0) becomes max(a, b), and likewise for min, if that is no longer."""
+    choices = []
+    for product, c in a.terms:
+        if len(product) == 1 and product[0][0].op == "ramp" and product[0][1] == 1:
+            rest = add(a, Sum(((product, c),)), -1)
+            sides = map(with_extremes, (add(rest, product[0][0].arg, c), rest))
+            choices.append(call("max" if c > 0 else "min", *sides))
+            break
+    return min([*choices, to_expression(a)], key=node_count)
 
 
 def is_logistic(bracket: Sum) -> bool:

@@ -25,6 +25,8 @@ def _term(product: Product, coefficient: float) -> Expression:
         op, arg = atom
         if op in COLUMNS:
             base = Expression("input", (), arg)
+        elif op == "ramp":
+            base = Expression("max", (to_expression(arg), number(0)))
         elif power := as_power(atom):
             base = Expression("pow", tuple(map(to_expression, power)))
         else:
@@ -50,7 +52,9 @@ def node_count(node: Expression, within_product: bool = False) -> int:
     if node.op == "pow" and node.args[0].op == node.args[1].op == "number":
         return int(not within_product)  # SymPy works it out, and joins it to the coefficient
     if node.op != "number":
-        return 1 + sum([node_count(arg, node.op == "mul") for arg in node.args])
+        return (
+            1 + (node.op == "step") + sum([node_count(arg, node.op == "mul") for arg in node.args])
+        )
     simple = simple_form(node.value)
     if not (simple and simple.pi_power):
         return 1
@@ -70,6 +74,10 @@ def to_form(node: Expression, columns: Sequence[Sum]) -> Sum:
         return reduce(terms.add if node.op == "add" else terms.multiply, args)
     if node.op == "sub":
         return terms.add(a, b, -1)
+    if node.op == "max":
+        return terms.add(b, terms.call("ramp", terms.add(a, b, -1)))
+    if node.op == "min":
+        return terms.add(b, terms.call("ramp", terms.add(b, a, -1)), -1)
     if node.op == "div":
         return terms.multiply(a, terms.power(b, -1))
     if node.op == "pow" and b.terms:

@@ -12,6 +12,7 @@ from sympy.printing.str import StrPrinter
 
 from cocgp.formula.expression import Expression
 from cocgp.formula.numbers import simple_form
+from cocgp.operators import OWN, plain_name
 
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "add": sympy.Add,
@@ -23,6 +24,8 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "square": lambda a: a**2,
     "sigmoid": lambda a: 1 / (1 + sympy.exp(-a)),
     "step": lambda a: sympy.Heaviside(a, 0),
+    "argmax": sympy.Function("argmax"),
+    "ramp": lambda a: sympy.Max(a, 0, evaluate=False),
     "min": lambda a, b: sympy.Min(a, b, evaluate=False),
     "max": lambda a, b: sympy.Max(a, b, evaluate=False),
 }
@@ -88,6 +91,8 @@ def _built(
             return sympy.Min(bound, sympy.Max(-bound, args[0], evaluate=False), evaluate=False)
         if node.op == "abs" and args[0].free_symbols:
             return _absolute(args[0])
+        if node.op in OWN:
+            return sympy.Function(plain_name(node.op))(*args)
         return (builders.get(node.op) or getattr(sympy, node.op))(*args)
 
     return build(expression)

@@ -133,7 +133,7 @@ def is_positive(atom: Atom) -> bool:
     """Whether an atom can never be negative."""
     if atom.op in ("sum", "tanh"):
         return _is_positive_sum(atom.arg)
-    return atom.op in ("positive", "exp", "abs")
+    return atom.op in ("positive", "exp", "abs", "ramp", "step")
 
 
 def _is_positive_sum(a: Sum) -> bool:
@@ -181,6 +181,13 @@ def _abs(name: str, a: Sum) -> Sum:
     return scale(inner if _is_positive_sum(inner) else _plain(name, _upright(inner)[0]), abs(c))
 
 
+def _corner(name: str, a: Sum) -> Sum:
+    """A step doesn't depend on its argument's scale, and a ramp is in proportion to it."""
+    lead = max([abs(c) for _, c in a.terms])
+    inner = Sum(tuple([(product, c / lead) for product, c in a.terms]), a.offset / lead)
+    return of_atom(Atom(name, inner), 1.0, lead if name == "ramp" else 1.0)
+
+
 def _upright(a: Sum) -> tuple[Sum, float]:
     """The sum or its negation, whichever has fewer minus signs, and the sign taken out."""
     balance = sum([1 if c > 0 else -1 for _, c in a.terms]) + (a.offset > 0) - (a.offset < 0)
@@ -208,6 +215,8 @@ _RULES: dict[str, Callable[[str, Sum], Sum]] = {
     "exp": _exp,
     "log": _log,
     "abs": _abs,
+    "ramp": _corner,
+    "step": _corner,
     "tanh": _odd,
     "sin": _wave,
     "cos": _wave,

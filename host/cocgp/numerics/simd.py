@@ -243,6 +243,17 @@ def each(typing: Any, function: Any, x: Any) -> Any:
     return x(function, x), build
 
 
+@intrinsic
+def call_at(_: Any, address: Any, x: Any) -> Any:
+    """Calls the C function of one double that lies at an address."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()])
+        return builder.call(builder.inttoptr(values[0], kind.as_pointer()), values[1:])
+
+    return types.float64(types.int64, types.float64), build
+
+
 def switch(cases: Mapping[int, Callable[..., Any]]) -> Any:
     """For kernels, `chosen(key, arguments)`: a jump to that case, inlined, on a tuple of arguments.
     An unknown key takes the last case."""

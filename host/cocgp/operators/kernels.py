@@ -38,4 +38,5 @@ KERNELS = {
     "step": Kernel(lambda x: where(x > 0.0, 1.0, 0.0 * x), lambda x, y: 0.0 * x),
     "min": Kernel(lambda a, b: where(a < b, a, b)),
     "max": Kernel(lambda a, b: where(a > b, a, b)),
+    "ramp": Kernel(lambda x: where(x < 0.0, 0.0, x), lambda x, y: where(x > 0.0, 1.0, 0.0 * x)),
 }

@@ -22,6 +22,7 @@ class Shape(Enum):
     EVEN = auto()  # and monotonic in |x|
     WAVE = auto()  # sin and cos
     BRANCHED = auto()  # tan: rising between poles that lie π apart
+    UNKNOWN = auto()  # written in Python, so it can only be sampled
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,15 @@ class Operator:
     shape: Shape | None = None  # None: `auto` writes it as a sum, product or power, or not at all
     nats: float = 3.0  # how surprising it is in a formula: minus the log of its prior probability
     spellings: Mapping[str, str] = field(default_factory=dict, hash=False)
+    address: int = 0  # of the machine code of one that was written in Python
+
+    @staticmethod
+    def of(function: Callable[[float], float], c: str = "", python: str = "") -> "Operator":
+        """From a Python function of one number, which Numba compiles. `c` and `python` spell a call
+        for those exports, with {0} for the argument."""
+        from cocgp.operators.own import compiled
+
+        return compiled(function, c, python)
 
     @property
     def opcode(self) -> int:
@@ -64,6 +74,10 @@ def _sigmoid(x: Any, out: Floats | None = None) -> Any:
 
 def _step(x: Any, out: Floats | None = None) -> Any:
     return np.heaviside(x, 0.0, out=out)
+
+
+def _ramp(x: Any, out: Floats | None = None) -> Any:
+    return np.maximum(x, 0.0, out=out)
 
 
 def _spelt(c: str, python: str) -> dict[str, str]:
@@ -104,11 +118,34 @@ _ON_REQUEST = [  # whoever asks for one expects it, so it is no surprise
     ),
     Operator("min", 2, np.minimum, None, 1.5, _spelt("fmin({0}, {1})", "np.minimum({0}, {1})")),
     Operator("max", 2, np.maximum, None, 1.5, _spelt("fmax({0}, {1})", "np.maximum({0}, {1})")),
+    # `auto` writes min and max with this, and prints it as they are.
+    Operator("ramp", 1, _ramp, _MONOTONIC, 1.5, _spelt("fmax({0}, 0.0)", "np.maximum({0}, 0)")),
 ]
 
-OPERATORS = {operator.name: operator for operator in (*_USUAL, *_ON_REQUEST)}
+OWN: dict[str, Operator] = {}  # those that this process has compiled from Python
+
+
+class _Table(dict[str, Operator]):
+    """It lists the built-in operators, but finds the others too."""
+
+    def __missing__(self, name: str) -> Operator:
+        return OWN[name]
+
+
+OPERATORS = _Table({operator.name: operator for operator in (*_USUAL, *_ON_REQUEST)})
 DEFAULT_FUNCTIONS = tuple(operator.name for operator in _USUAL)
 CORE_FUNCTIONS = tuple(opcode.name.lower() for opcode in Opcode)
+
+
+def plain_name(name: str) -> str:
+    """A Python function's full name ends in a digest of what it computes."""
+    return name.partition("#")[0]
+
+
+def own_functions(functions: Iterable[Any] | None) -> list[Operator]:
+    """Those that aren't names."""
+    own = (each for each in functions or () if not isinstance(each, str))
+    return [each if isinstance(each, Operator) else Operator.of(each) for each in own]
 
 
 def checked_functions(names: Iterable[str]) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter, MaxNLocator
+from matplotlib.ticker import LogFormatter, LogLocator, MaxNLocator
 
 from cocgp.arrays import Floats
 from cocgp.model import Model
@@ -59,6 +59,7 @@ def set_log(axes: Axes, name: str) -> None:
     """`name` is x or y. The labels are plain, as mathematical text is switched off."""
     axes.set(**{f"{name}scale": "log"})
     axis = getattr(axes, f"{name}axis")
+    axis.set_major_locator(LogLocator(numticks=7))
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter(LogFormatter(labelOnlyBase=True))
 

@@ -8,6 +8,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from cocgp.formula.expression import Expression
+from cocgp.operators import plain_name
 from cocgp.report.charts import GREY, shortened, svg
 
 MAX_NODES = 150
@@ -81,4 +82,4 @@ def _label(node: Expression, names: Sequence[str], target: str) -> str:
         return f"{node.value:.4g}"
     if node.op in ("input", "output"):
         return shortened(target if node.op == "output" else names[int(node.value)], 14)
-    return node.op
+    return plain_name(node.op)

@@ -1,12 +1,13 @@
 """Gathers what the report shows, and fills its template."""
 
-from dataclasses import asdict
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cocgp.formula.expression import inputs_of
+from cocgp.model import Model
 from cocgp.readable import digits_needed, readable, with_error, with_names
 from cocgp.report import charts, curves
 from cocgp.report.graph import graph
@@ -30,11 +31,16 @@ def render(result: Result, settings: Settings, data: Dataset, held: Dataset | No
         wrong = _sample(data.take(np.array(result.outliers)))
         groups.append(charts.Points.of("outliers", charts.RED, "X", wrong, model))
     digits = digits_needed(model, model.chosen)
+    score = Dataset.accuracy if model.classes else Dataset.r2
     front = [
-        {"entry": entry, "text": readable(model, index), "held_r2": held and held.r2(model, index)}
+        {
+            "entry": entry,
+            "text": readable(model, index),
+            "score": 1 - entry.error if model.classes else entry.r2,
+            "held_score": held and score(held, model, index),
+        }
         for index, entry in enumerate(model.front)
     ]
-    defaults = asdict(Settings())
     environment = Environment(
         loader=PackageLoader("cocgp.report", "."), autoescape=True, undefined=StrictUndefined
     )
@@ -42,7 +48,10 @@ def render(result: Result, settings: Settings, data: Dataset, held: Dataset | No
         result=result,
         model=model,
         settings=settings,
-        changed={name: v for name, v in asdict(settings).items() if v != defaults[name]},
+        changed={
+            f.name: v for f in fields(settings) if (v := getattr(settings, f.name)) != f.default
+        },
+        score_name="Accuracy" if model.classes else "R²",
         rows=len(data.y),
         held_rows=len(held.y) if held else 0,
         shown_rows=len(shown.y),
@@ -51,16 +60,29 @@ def render(result: Result, settings: Settings, data: Dataset, held: Dataset | No
         constants=[(each.name, with_error(each, digits)) for each in model.constants],
         outliers=listed(map(str, data.lines_of(result.outliers)), _MAX_LISTED_ROWS),
         others=data.without(result.outliers).scores(model) if result.outliers else None,
-        curves=curves.charts(model, groups),
-        is_slice=len(inputs_of(model.formula.expression)) > 1,
+        curves=[] if model.classes else curves.charts(model, groups),
+        is_slice=len(curves.measured_inputs(model)) > 1,
+        integrated=model.rate and charts.svg(curves.integrated, model, data, size=curves.WIDE),
+        confusion=_confusion(model, held or data),
         front=front,
         front_chart=charts.svg(charts.front, model),
-        agreement_chart=charts.svg(charts.agreement, model.target, groups),
-        residual_chart=charts.svg(charts.residuals, model.target, groups),
+        agreement_chart=not model.classes and charts.svg(charts.agreement, model.target, groups),
+        residual_chart=not model.classes and charts.svg(charts.residuals, model.target, groups),
         progress_chart=charts.svg(charts.progress, result.trace),
         graph=graph(model.formula.searched, model.features, model.target),
         predictor=_predictor(result, data, shown),
     )
+
+
+def _confusion(model: Model, data: Dataset) -> list[list[int]]:
+    """For each true class, how often each class was predicted."""
+    count = len(model.classes)
+    if not count:
+        return []
+    pairs = data.y * count + model.predict(data.X)
+    return (
+        np.bincount(pairs[pairs >= 0].astype(int), minlength=count**2).reshape(count, -1).tolist()
+    )  # type: ignore[no-any-return]
 
 
 def _sample(data: Dataset) -> Dataset:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cocgp import interruption, parallel
 from cocgp.arrays import Floats
@@ -16,7 +17,9 @@ from cocgp.settings import Settings
 
 if TYPE_CHECKING:
     from cocgp.devices import Device
+    from cocgp.numerics.clock import Clock
     from cocgp.search.auto.tuning import Tuning
+    from cocgp.search.data import Data
     from cocgp.search.method import Method
     from cocgp.search.result import Result
 
@@ -30,6 +33,10 @@ def fit(
     settings: Settings | None = None,
     *,
     weights: Floats | None = None,
+    sigma: Floats | None = None,
+    groups: Sequence[Any] | NDArray[Any] | None = None,
+    group: str = "group",
+    classes: Sequence[str] = (),
     features: Sequence[str] | None = None,
     target: str = "y",
     progress: "Callable[[Result], object] | None" = None,
@@ -39,6 +46,9 @@ def fit(
     tuning: "Tuning | None" = None,
 ) -> "Result":
     """Searches for a formula of X's columns that gives y.
+
+    `sigma` has each row's error bar, and `groups` its label in a column named `group`. With
+    `classes`, y holds an index among them.
 
     `progress` sees the result so far a few times a second. `resume` takes a result's `checkpoint`;
     or with `warm` its `warm_state`, and then the budget counts afresh and the rows may differ.
@@ -54,29 +64,49 @@ def fit(
         from cocgp.numerics.clock import Clock
         from cocgp.search.data import Data
         from cocgp.search.loop import Loop
+        from cocgp.search.posing import Sides, posed, weights_of
 
         opened = stack.enter_context(device or _open(settings))
+        sigma = None if sigma is None else np.asarray(sigma, dtype=np.float64)
+        sides = Sides(sigma, None if groups is None else np.asarray(groups, object), group, classes)
         clock = Clock(settings.seconds)
-        data = Data.checked(X, y, weights, settings)
+        data = Data.checked(X, y, weights_of(sigma, weights), settings)
         features = [f"x{i}" for i in range(data.X.shape[1])] if features is None else [*features]
-        data = replace(data, features=(*features,))
-        data.check_columns(features, target)
+        data, target = posed(data, features, target, sides)
         with clock.running():
             if settings.preset == "auto":
-                from cocgp.search.auto import Auto, Tuning, WorstCase
-
                 islands = settings.lanes or AUTO_CPU_LANES if roams else opened.lanes
-                kind = WorstCase if data.loss.name == "max" else Auto
-                method: Method = kind(data, opened, clock, pool, islands, tuning or Tuning())
+                method: Method = _auto(data, opened, clock, pool, islands, tuning)
             else:
                 from cocgp.search.published import Published  # SymPy is slow to import
 
                 method = Published(data, opened, clock)
-            loop = Loop(method, features, target)
+            loop = Loop(method, data.features, target)
             if resume:
                 loop.resume(resume, warm)
             result = loop.run(progress)
         return replace(result, stopped="interrupted") if interruption.requested.is_set() else result
+
+
+def _auto(
+    data: "Data",
+    device: "Device",
+    clock: "Clock",
+    pool: parallel.Pool,
+    islands: int,
+    tuning: "Tuning | None",
+) -> "Method":
+    from cocgp.search.auto import Auto, Tuning, WorstCase
+
+    def plain(data: "Data") -> Auto:
+        kind = WorstCase if data.loss.name == "max" else Auto
+        return kind(data, device, clock, pool, islands, tuning or Tuning())
+
+    if not (data.known.guides or data.loss.function):
+        return plain(data)
+    from cocgp.search.guided import Guided
+
+    return Guided(data, device, clock, tuning or Tuning(), plain)
 
 
 def start_workers(settings: Settings) -> None:
@@ -90,7 +120,14 @@ def _roams(settings: Settings) -> bool:
     return settings.preset == "auto" and settings.device == "cpu"
 
 
+def _has_python(settings: Settings) -> bool:
+    """A function of the user's own is compiled in this process, and stays here."""
+    return not all(isinstance(function, str) for function in settings.functions or ())
+
+
 def _jobs(settings: Settings) -> int:
+    if _has_python(settings):
+        return 1
     return min(settings.jobs, MOST_AUTO_JOBS if settings.lag is None else settings.lag + 1)
 
 
@@ -104,6 +141,10 @@ def _check_device(settings: Settings) -> None:
         raise InputError(
             "the cpu device works in floating point; use the model device for a format"
         )
+    if _has_python(settings) and (
+        settings.scheduler or settings.format or settings.preset != "auto"
+    ):
+        raise InputError("a Python function needs the auto preset, and no scheduler or format")
     if settings.scheduler and settings.device not in ("cpu", "model"):
         raise InputError(f"a scheduler runs the cpu and model devices, not {settings.device}")
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,8 +12,11 @@ from cocgp.errors import InputError
 from cocgp.formula import scores
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
+from cocgp.knowledge.known import Known
 from cocgp.model import Formula
 from cocgp.objectives import LOSSES, Loss
+from cocgp.objectives.losses import decisive
+from cocgp.objectives.noise import equal
 from cocgp.settings import Settings
 
 MAX_FEATURES = 10_000
@@ -30,6 +33,8 @@ class Data:
     settings: Settings
     kept: Indices | None = None  # of the caller's rows, if some had no weight
     features: tuple[str, ...] = ()
+    sigma: Floats | None = None  # each row's error bar, from which its weight comes
+    known: Known = field(default_factory=Known)
 
     @classmethod
     def checked(cls, X: Floats, y: Floats, weights: Floats | None, settings: Settings) -> "Data":
@@ -51,7 +56,25 @@ class Data:
 
     def take(self, rows: Indices) -> "Data":
         weights = None if self.weights is None else self.weights[rows]
-        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights, kept=None)
+        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights, kept=None, sigma=None)
+
+    def knowing(self, known: Known, sigma: Floats | None) -> "Data":
+        loss = self.loss
+        loss.check(self.y)
+        if sigma is not None:
+            loss = replace(loss, noises=equal)
+        elif known.template and not known.template.parts and self.settings.loss is None:
+            loss = replace(loss, noises=decisive) if loss.learns else loss
+        return replace(self, loss=loss, sigma=sigma, known=known)
+
+    def with_bars(self, formula: Formula, outliers: Sequence[int]) -> Formula:
+        """With χ², and with constants' errors that come from the error bars, if there are any."""
+        if self.sigma is None or not formula.uncertainty:
+            return formula
+        scales = 1 / self.sigma
+        scales[list(outliers)] = 0
+        found = formula.uncertainty.from_bars(formula.expression, self.X, self.y, scales)
+        return replace(formula, uncertainty=found)
 
     def rows_given(self, rows: Indices) -> Indices:
         """Some rows' places in the caller's table."""
@@ -92,7 +115,7 @@ class Data:
         r2 = scores.r2_from(scores.root_mean_square(residuals, self.weights), self.spread)
         if not math.isfinite(r2 + (worst := max(residuals.max(), -residuals.min()))):
             return None
-        error = self.loss.error(residuals, self.weights, self.settings.tolerance)
+        error = self.loss.error(self.y, residuals, self.weights, self.settings.tolerance)
         return Formula(expression, searched, r2, error, float(worst))
 
     def within_tolerance(self, residuals: Floats) -> bool:
@@ -121,6 +144,8 @@ def _extreme_rows(X: Floats) -> Indices:
 
 
 def _loss(settings: Settings) -> Loss:
+    if not isinstance(own := settings.loss, str | None):
+        return own if isinstance(own, Loss) else Loss.of(own)
     if settings.preset == "auto":
         offered = [name for name in LOSSES if name != "hits"]
         default = "max" if settings.max_error else "auto"

@@ -15,7 +15,6 @@ from cocgp.search.method import Method
 from cocgp.search.result import Result, Step
 from cocgp.specification import Specification
 
-EPOCHS_IN_A_ROUND = 64
 PROGRESS_SECONDS = 0.25
 PROGRESS_SHARE = 0.05  # of the search's time, at most
 MAX_TRACE = 1024
@@ -88,7 +87,7 @@ class Loop:
 
     def _round(self, progress: Callable[[Result], object] | None) -> None:
         self._method.begin_round(self._counters.rounds)
-        unstarted = EPOCHS_IN_A_ROUND
+        unstarted = self._method.epochs_in_round
         while unstarted or self._in_flight:
             while unstarted and len(self._in_flight) <= self._method.lag and self._start():
                 unstarted -= 1
@@ -101,6 +100,7 @@ class Loop:
                 # The first call pays for imports, so it says little about the next.
                 cost = now - before if self._next_progress > PROGRESS_SECONDS else 0
                 self._next_progress = now + max(PROGRESS_SECONDS, cost / PROGRESS_SHARE)
+        self._method.end_round()
         self._counters.rounds += 1
         self._save()
 
@@ -123,9 +123,9 @@ class Loop:
         method, counters = self._method, self._counters
         asked = self._clock.seconds
         reports = method.finish()
-        self._in_flight.popleft()
+        planned = self._in_flight.popleft()
         self._wait = 0.0 if method.stops_midway else self._clock.seconds - asked
-        counters.generations += max(report.generations for report, _ in reports)
+        counters.generations += max((report.generations for report, _ in reports), default=planned)
         for report, rows in reports:
             counters.node_evaluations += report.node_evaluations
             counters.point_evaluations += report.evaluations * rows
@@ -140,7 +140,9 @@ class Loop:
     def _result(self, final: bool, stopped: str | None = None) -> Result:
         method, counters = self._method, self._counters
         front, chosen = method.formulas(final)
-        X = method.data.X
+        X, known = method.data.X, method.data.known
+        outliers = method.outliers(front[chosen]) if final else ()
+        front[chosen] = method.data.with_bars(front[chosen], outliers)
         extremes = method.data.extreme_rows(SAMPLE_ROWS // 2)
         spaced = np.linspace(0, len(X) - 1, SAMPLE_ROWS - len(extremes)).astype(int)
         sample = X if len(X) <= SAMPLE_ROWS else X[np.union1d(extremes, spaced)]
@@ -156,6 +158,9 @@ class Loop:
             method.format,
             tuple(map(tuple, sample.tolist())),
             Specification.measure(X, method.data.y, front[chosen].expression, max_error),
+            known.groups,
+            known.classes,
+            known.rate,
         )
         if final and settings.cost == "area":
             from cocgp.circuits.cost import ranked_by_area
@@ -178,6 +183,6 @@ class Loop:
             predictor_rows=tuple(method.predictor_rows.tolist()),
             checkpoint=self._checkpoint,
             stopped=stopped,
-            outliers=method.outliers(model.formula) if final else (),
+            outliers=outliers,
             warm_state=self.state() if final else None,
         )

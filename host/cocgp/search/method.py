@@ -10,6 +10,8 @@ from cocgp.model import Formula, Scale
 from cocgp.numerics.clock import Clock
 from cocgp.search.data import Data
 
+EPOCHS_IN_A_ROUND = 64
+
 
 def draw_seed(rng: np.random.Generator) -> int:
     return int(rng.random() * 2**32)
@@ -20,6 +22,7 @@ class Method(ABC):
     all that the rest of the search depends on."""
 
     offspring: int
+    epochs_in_round = EPOCHS_IN_A_ROUND
     stops_midway = False  # whether `finish` leaves the rest of an epoch undone once time is up
     scales: list[Scale]  # of each feature, and last of the target
 
@@ -40,6 +43,9 @@ class Method(ABC):
 
     def begin_round(self, number: int) -> None:
         self.rng = np.random.default_rng([self.settings.seed, number, 1])
+
+    def end_round(self) -> None:  # noqa: B027
+        """Comes just before the state is saved."""
 
     @abstractmethod
     def plan(self) -> Epoch:

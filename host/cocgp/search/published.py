@@ -17,8 +17,7 @@ from cocgp.model import Formula, Scale
 from cocgp.numerics.clock import Clock
 from cocgp.operators import CORE_FUNCTIONS, checked_functions
 from cocgp.search.data import Data
-from cocgp.search.loop import EPOCHS_IN_A_ROUND
-from cocgp.search.method import Method, draw_seed
+from cocgp.search.method import EPOCHS_IN_A_ROUND, Method, draw_seed
 from cocgp.search.spelling import spell
 from cocgp.selection.niches import crowds
 from cocgp.selection.pareto import undominated

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from cocgp.arrays import Floats
 from cocgp.errors import InputError
 from cocgp.formula.scores import r2, r2_from, root_mean_square, spread
+from cocgp.knowledge.series import Series
 from cocgp.model import Model
 from cocgp.table.cells import is_number
 from cocgp.table.sentinels import suspected_sentinel
@@ -44,6 +45,7 @@ class Dataset:
     lines: NDArray[np.int64] | None = None  # where each row stands in its file
     sides: dict[str, NDArray[Any]] = field(default_factory=dict)  # more columns, by role
     classes: tuple[str, ...] = ()  # if the target is a label, `y` holds its place among these
+    side_names: dict[str, str] = field(default_factory=dict)
 
     def take(self, rows: NDArray[np.intp]) -> "Dataset":
         return replace(
@@ -73,7 +75,32 @@ class Dataset:
         held = held[firsts[kinds]]
         return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
 
+    def as_seen_by(self, model: Model) -> "Dataset":
+        """With the model's own features and target, and without labels that it has never seen."""
+        data, groups = self, model.groups
+        codes = groups.codes(self.sides["group"]) if groups else np.zeros(len(self.y), np.int64)
+        if groups and (unseen := groups.unseen(self.sides["group"])):
+            log.warning("Not scored, as no row searched had the label: %s", listed(unseen))
+            data, codes = self.take(np.flatnonzero(codes >= 0)), codes[codes >= 0]
+        if model.rate:
+            measured = np.column_stack([data.X, data.y])
+            series = Series.smoothed(measured, model.rate, codes, data.weights)
+            data = replace(
+                data, X=series.X, y=series.slopes, sides=data.sides | {"measured": data.y}
+            )
+        if "sigma" in data.sides:
+            data = replace(
+                data, weights=(data.sides["sigma"].min(initial=np.inf) / data.sides["sigma"]) ** 2
+            )
+        X = groups.widened(data.X, data.sides["group"]) if groups else data.X
+        return replace(data, X=X, features=model.features, target=model.target)
+
+    def accuracy(self, model: Model, index: int | None = None) -> float:
+        return float(np.average(model.predict(self.X, index) == self.y, weights=self.weights))
+
     def r2(self, model: Model, index: int | None = None) -> float:
+        if not len(self.y):
+            return np.nan
         with np.errstate(all="ignore"):
             return r2(self.y, model.predict(self.X, index), self.weights)
 
@@ -88,7 +115,7 @@ class Dataset:
         rms = root_mean_square(residuals, self.weights)
         return {
             "r2": r2_from(rms, spread(self.y, self.weights)),
-            "rms_error": rms,
+            "rms_error": root_mean_square(residuals) if "sigma" in self.sides else rms,
             "worst_error": float(np.abs(residuals).max()),
         }
 
@@ -140,7 +167,7 @@ def select(
     if check_sentinels:
         _refuse_sentinels(measured)
 
-    texts = {column.name: _labels(column) for column in labelled}
+    texts = {column.name: labels_of(column) for column in labelled}
     absent = {name: cells == "" for name, cells in texts.items()}
     absent |= {c.name: ~np.isfinite(c.values) for c in measured if c.numbers < table.rows}
     kept = _complete_rows(absent, table, notes)
@@ -159,6 +186,7 @@ def select(
         lines=np.asarray(table.lines)[rows],
         sides=extras,
         classes=tuple(classes),
+        side_names={role: column.name for role, column in sides.items()},
     )
     for note in notes:
         log.info("%s", note)
@@ -201,7 +229,7 @@ def _is_plain_text(column: Column) -> bool:
     return not (is_number(word := column.words["word"][0]) or _DRESSED_NUMBER.fullmatch(word))
 
 
-def _labels(column: Column) -> NDArray[Any]:
+def labels_of(column: Column) -> NDArray[Any]:
     """Each cell as text, which is empty where the cell is missing."""
     import polars as pl
 

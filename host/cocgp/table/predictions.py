@@ -8,7 +8,7 @@ from cocgp.arrays import Floats
 from cocgp.errors import InputError
 from cocgp.formula.expression import inputs_of
 from cocgp.model import Model
-from cocgp.table.dataset import check_numeric
+from cocgp.table.dataset import check_numeric, labels_of
 from cocgp.table.types import Column, Table, counted, listed
 
 log = logging.getLogger(__name__)
@@ -17,9 +17,11 @@ _FAR = 0.1  # of a feature's training range
 
 
 def predict_table(model: Model, table: Table, index: int | None = None) -> Floats:
-    """One value a row, NaN where there is none. Only columns in the formula need numbers."""
+    """One value a row, or each class's probability; NaN where there is none. Only columns in the
+    formula need numbers."""
     needed = inputs_of(model.entry(index).expression)
-    columns = _match(model, table, needed)
+    width = model.measured
+    columns = _match(model, table, [feature for feature in needed if feature < width])
     X = np.zeros((table.rows, len(model.features)), order="F")
     complete, outside = np.ones(table.rows, bool), np.zeros(table.rows, bool)
     for feature, column in columns.items():
@@ -29,19 +31,37 @@ def predict_table(model: Model, table: Table, index: int | None = None) -> Float
         low, high = model.input_scales[feature][:2]
         margin = _FAR * (high - low)
         outside |= (column.values < low - margin) | (column.values > high + margin)
+    has_label = np.ones(table.rows, bool)
+    if model.groups and max(needed, default=0) >= width:
+        cells = labels_of(table.column(model.groups.column))
+        X, complete = model.groups.widened(X[:, :width], cells), complete & (cells != "")
+        has_label &= X[:, width:].any(axis=1)
+        unseen = listed(map(repr, model.groups.unseen(cells[cells != ""])))
     predictions = model.predict(X, index)
     defined = np.isfinite(predictions)
     for note in table.notes:
         log.info("%s", note)
+    if count := np.count_nonzero(complete & ~has_label):
+        log.warning(
+            "No prediction for %s with a label that the fit never saw: %s",
+            counted(count, "row"),
+            unseen,
+        )
     for rows, what in (
         (~complete, "No prediction for {} with a missing or infinite cell"),
-        (complete & ~defined, "No prediction for {} where the formula has no finite value"),
+        (
+            complete & has_label & ~defined,
+            "No prediction for {} where the formula has no finite value",
+        ),
         (complete & defined & outside, "Extrapolating for {} well outside the training range"),
     ):
         if count := np.count_nonzero(rows):
             line = table.lines[int(rows.argmax())]
             log.warning("%s, first at line %d.", what.format(counted(count, "row")), line)
-    return np.where(complete & defined, predictions, np.nan)
+    valid = complete & defined & has_label
+    if model.classes:
+        return np.where(valid[:, None], model.probabilities(X, index), np.nan)
+    return np.where(valid, predictions, np.nan)
 
 
 def _match(model: Model, table: Table, needed: list[int]) -> dict[int, Column]:

@@ -1,6 +1,7 @@
-"""Prints a table with one more column, as plain CSV."""
+"""Prints a table with more columns, as plain CSV."""
 
 import sys
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
@@ -11,13 +12,20 @@ from cocgp.table.types import Column, Table
 _BATCH_ROWS = 200_000
 
 
-def print_csv(table: Table, name: str, values: Floats) -> None:
+def print_csv(table: Table, added: Mapping[str, Floats | list[str | None]]) -> None:
     names = [column.name for column in table.columns]
-    while name in names:
-        name += "_"
-    header = _as_text(pl.Series([*names, name]))
     cells = [_cells(column) for column in table.columns]
-    cells.append(pl.Series(values, nan_to_null=True))
+    for name, values in added.items():
+        while name in names:
+            name += "_"
+        names.append(name)
+        is_text = isinstance(values, list)
+        cells.append(
+            _as_text(pl.Series(values, dtype=pl.String))
+            if is_text
+            else pl.Series(values, nan_to_null=True)
+        )
+    header = _as_text(pl.Series(names))
     frame = pl.DataFrame({str(index): series for index, series in enumerate(cells)})
     _print(header.to_frame().transpose())
     for batch in frame.iter_slices(_BATCH_ROWS):

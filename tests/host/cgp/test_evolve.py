@@ -11,6 +11,7 @@ from cocgp.errors import InputError
 from cocgp.operators import OPERATORS
 
 NUMPY = {
+    "ramp": lambda x: np.maximum(x, 0),
     "add": np.add,
     "sub": np.subtract,
     "mul": np.multiply,

@@ -43,6 +43,13 @@ class Archive:
         if front.best(HEADWAY_PRICE).merit < before - self._tuning.headway:
             front.idle = 0
 
+    def begin_from(self, entry: Entry) -> None:
+        """Gives a formula a lineage of its own, in which no shorter approximation outranks it."""
+        self.main.offer(entry)
+        self._lineages[0] = Front(
+            [self._judge.constant, entry], entry.size + 2 * self._tuning.short
+        )
+
     def next_front(self, busy: list[Front], steps: int, rng: np.random.Generator) -> Front:
         """The front for a task of some steps. A lineage must see one task's results to go on."""
         free = [place for place, front in enumerate(self._lineages) if front not in busy]

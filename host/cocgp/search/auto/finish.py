@@ -15,16 +15,16 @@ from cocgp.fitting.least_squares import fit
 from cocgp.fitting.minimax import fit_worst
 from cocgp.fitting.sample import Sample
 from cocgp.fitting.tape import FREE, RESTING, STATE, TIED, VALUE, Tape
-from cocgp.formula import terms
 from cocgp.formula.constants import find_constants
 from cocgp.formula.evaluate import evaluate
-from cocgp.formula.familiar import as_known, with_widths
+from cocgp.formula.expression import Expression
+from cocgp.formula.familiar import as_known, with_extremes, with_widths
 from cocgp.formula.numbers import nearest_simple, simple_form
-from cocgp.formula.printed import node_count, to_expression, to_form
+from cocgp.formula.printed import node_count, to_form
 from cocgp.formula.terms import Sum
 from cocgp.model import Formula
 from cocgp.numerics.clock import Clock
-from cocgp.objectives import Penalty
+from cocgp.objectives import Noise, Penalty
 from cocgp.objectives.rounding import exact_tolerances, rounding_errors
 from cocgp.search.auto.front import Entry
 from cocgp.search.auto.sample import UNUSABLE
@@ -66,16 +66,7 @@ class Finisher:
         for entry in self._thinned(entries, chosen)[1:]:
             if not wanted or clock.seconds < clock.limit * (1 + GRACE) + GRACE:
                 others.append(self.plain(entry))
-        front = [formula for formula in others if formula]
-        if wanted:
-            # Under unequal noise or with outliers, a worse formula may have the smaller error.
-            size, error = _size_and_error(wanted)
-            front = [
-                wanted,
-                *(f for f in front if node_count(f.expression) > size or f.error > error),
-            ]
-        front = undominated(front, _size_and_error)
-        return front, front.index(wanted) if wanted else len(front) - 1
+        return front_with(wanted, [formula for formula in others if formula])
 
     def formula(self, entry: Entry) -> Formula | None:
         """An entry as it would be reported if it were chosen."""
@@ -96,11 +87,15 @@ class Finisher:
 
     def outliers(self, formula: Formula) -> Indices:
         """The table's rows that the noise can't explain."""
-        data, found = self._data, formula.uncertainty
-        if not (found and self._judge.most_outliers(len(data.y))):
+        found = formula.uncertainty
+        return self.outliers_of(formula.expression, found.noise) if found else np.zeros(0, np.int64)
+
+    def outliers_of(self, expression: Expression, noise: Noise) -> Indices:
+        data = self._data
+        if not self._judge.most_outliers(len(data.y)):
             return np.zeros(0, np.int64)
-        predicted = evaluate(formula.expression, data.X)
-        view = Sample.of(data.X.T[:0], data.y, data.weights, False).under(found.noise)
+        predicted = evaluate(expression, data.X)
+        view = Sample.of(data.X.T[:0], data.y, data.weights, False).under(noise)
         rows = self._outliers(np.resize(predicted, len(view.y)), view)
         return (
             rows[np.abs(data.y - predicted)[rows] > LEAST_OUTLIER * self._tolerances[rows]]
@@ -144,7 +139,7 @@ class Finisher:
             tape = fit_worst(tape, sample)
         form = self._checked(tape, entry)
 
-        expression = to_expression(as_known(space.unshifted(form)))
+        expression = with_extremes(as_known(space.unshifted(form)))
         if node_count(expression) > space.max_size:
             expression = space.printed(form)
         expression = with_widths(expression)
@@ -162,13 +157,9 @@ class Finisher:
             short, its = found.rounded(expression)
             moved = (evaluate(short, X) - predicted) / found.of_measurement(predicted) * scales
             # Rounding may move the fit by a fraction of its own error, and no more.
-            if np.square(moved).sum() * sample.size / rows < 0.1 * len(places):
-                columns = [
-                    terms.add(terms.of_atom(a), terms.ONE, s)
-                    for a, s in zip(space.atoms, space.shifts.tolist(), strict=True)
-                ]
-                if self._judge.entry(rounded := to_form(short, columns)):
-                    expression, found, form = short, its, rounded
+            is_slight = np.square(moved).sum() * sample.size / rows < 0.1 * len(places)
+            if is_slight and self._judge.entry(rounded := to_form(short, space.columns)):
+                expression, found, form = short, its, rounded
         formula = data.formula(expression, space.searched(form))
         return formula and replace(formula, uncertainty=found.as_printed(data.features))
 
@@ -212,6 +203,18 @@ class Finisher:
         useful = undominated([self._judge.constant, *entries], lambda e: (e.size, e.cost))
         step = 1 + sum(entry.size for entry in useful) * len(self._data.y) // SCORED_NODE_ROWS
         return [chosen, *(entry for entry in useful[1::step] if entry is not chosen)]
+
+
+def front_with(wanted: Formula | None, others: list[Formula]) -> tuple[list[Formula], int]:
+    if wanted:
+        # Under unequal noise or with outliers, a worse formula may have the smaller error.
+        size, error = _size_and_error(wanted)
+        others = [
+            wanted,
+            *(f for f in others if node_count(f.expression) > size or f.error > error),
+        ]
+    front = undominated(others, _size_and_error)
+    return front, front.index(wanted) if wanted else len(front) - 1
 
 
 def _size_and_error(formula: Formula) -> tuple[int, float]:

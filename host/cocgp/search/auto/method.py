@@ -4,9 +4,13 @@ import math
 from collections import deque
 from concurrent.futures import Future
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from cocgp.devices import Device, Epoch, Report
+from cocgp.formula.expression import Expression
+from cocgp.formula.familiar import familiar
+from cocgp.formula.printed import to_form
 from cocgp.model import Formula
 from cocgp.numerics.clock import Clock
 from cocgp.parallel import Pool
@@ -15,6 +19,7 @@ from cocgp.search.auto.choose import Chooser
 from cocgp.search.auto.evolve import Islands
 from cocgp.search.auto.finish import Finisher
 from cocgp.search.auto.front import Entry, Front
+from cocgp.search.auto.graft import Proposal
 from cocgp.search.auto.propose.factors import powers
 from cocgp.search.auto.propose.variations import linear
 from cocgp.search.auto.refine import Refiner
@@ -131,6 +136,30 @@ class Auto(Method):
 
     def _chosen(self, final: bool) -> Entry:
         return self._solution or self._chooser.chosen(self._archive.main)
+
+    def suggest(self, expression: Expression) -> None:
+        """Offers a formula to build on, as it is and refitted."""
+        judge, main = self._judge, self._archive.main
+        with suppress(*UNUSABLE):
+            form = to_form(expression, self._space.columns)
+            if not self.exhausted and (entry := judge.entry(form)):
+                self._archive.begin_from(entry)
+                Refiner(judge, [main], self.rng).develop(Proposal(entry.tape.copy()), entry)
+                self._review()
+
+    def findings(self, most: int) -> list[tuple[Expression, float, list[float]]]:
+        """The chosen formula, and then the shorter ones that gain most on their neighbours; each
+        with the nats of its form, and the numbers in it that were not fitted."""
+        space, chosen = self._space, self._chosen(final=False)
+        shorter = [entry for entry in self._archive.main.undominated if entry.size < chosen.size]
+        steps = sorted(pairwise(shorter), key=lambda pair: pair[1].merit - pair[0].merit)
+        given, found = (-space.shifts[space.shifts != 0]).tolist(), []
+        for entry in [chosen, *(entry for _, entry in steps)][:most]:
+            with suppress(*UNUSABLE):
+                form = space.form(entry.tape)
+                nats = self._tuning.prior.nats(form, len(space.varying), roughness=0)
+                found.append((familiar(space.unshifted(form)), nats, given))
+        return found
 
     def outliers(self, formula: Formula) -> tuple[int, ...]:
         return tuple(self.data.rows_given(self._finisher.outliers(formula)).tolist())

@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from cocgp.arrays import Floats, Indices
-from cocgp.errors import InputError
 from cocgp.fitting.sample import Sample
-from cocgp.fitting.tape import CALLS, Tape, to_sum, to_tape
+from cocgp.fitting.tape import Tape, to_sum, to_tape
 from cocgp.formula import terms
 from cocgp.formula.balance import balanced
 from cocgp.formula.expression import Expression
@@ -17,15 +16,13 @@ from cocgp.formula.terms import Atom, Sum
 from cocgp.model import Scale
 from cocgp.objectives import Penalty
 from cocgp.objectives.rounding import exact_tolerances
-from cocgp.operators import DEFAULT_FUNCTIONS, checked_functions
 from cocgp.search.auto.tuning import Tuning
-from cocgp.search.auto.vocabulary import Vocabulary
+from cocgp.search.auto.vocabulary import Vocabulary, defined_forms, functions_in, searched_functions
 from cocgp.search.data import Data
 from cocgp_hdl.number import Format
 
 SAMPLE_CELLS = 10_000_000
 BALANCE_ROWS = 256
-WRITABLE = {"add", "sub", "mul", "div", "pow", "sqrt", "square", *CALLS}
 
 # What algebra raises for a formula that is nowhere defined, and lowering for one that doesn't fit
 UNUSABLE = (ArithmeticError, ValueError)
@@ -45,10 +42,12 @@ class Space:
             tuning,
             format,
         )
-        self.functions = checked_functions(data.settings.functions or DEFAULT_FUNCTIONS)
-        if others := [name for name in self.functions if name not in WRITABLE]:
-            raise InputError(f"only the paper and standard presets can use {others[0]}")
-        self.vocabulary = Vocabulary(self.functions)
+        known = data.known
+        self.functions = searched_functions(data.settings.functions, known.defined)
+        given = [each.body for each in known.defined.values()]
+        given += [known.start.expression] if known.start else []
+        self.vocabulary = Vocabulary((*self.functions, *functions_in(given)))
+        self.defined = defined_forms(known.defined)
         self.max_size = data.settings.max_size or tuning.max_size
 
         self.scales = [_scale(low, high, tuning.far_from_zero) for low, high in data.ranges]
@@ -61,6 +60,11 @@ class Space:
             Atom("positive" if low >= 0 else "input", index)
             for index, (low, _) in enumerate(self.ranges.tolist())
         ]
+        self.columns = [  # as the table has them
+            terms.add(terms.of_atom(atom), terms.ONE, shift)
+            for atom, shift in zip(self.atoms, self.shifts.tolist(), strict=True)
+        ]
+        self.shape = data.known.shape
         self.varying = np.flatnonzero(self.ranges[:, 0] < self.ranges[:, 1])
         self.positive = self.varying[self.ranges[self.varying, 0] > 0]
 

@@ -134,6 +134,8 @@ class Judge:
         may_have_poles = self._shows_its_poles(size, len(constants), verdict)
         if not (is_bounded(tape, space.ranges) or (may_have_poles and self._is_finite(tape))):
             return None
+        if form.terms and space.shape and not space.shape.holds(form, space.atoms, space.ranges):
+            return None
         digits, leaning = self._evidence_of_constants(tape, constants, verdict)
         stray = self._wildness.stray(tape) if form.terms and not verdict.exact else 0.0
         risk = (1 + tuning.rough_risk * roughness) * (leaning + tuning.wild_nats * stray)

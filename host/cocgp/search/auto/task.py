@@ -74,7 +74,7 @@ class _Steps:
         self._refiner = Refiner(self._judge, self._fronts, self._rng)
         self._islands = Islands(self._space, shared.device or Cpu())
         self._findings = Findings([], self._refiner.kept, [], [])
-        moves = propose.moves(self._space.tuning)
+        moves = propose.moves(self._space)
         self._moves, self._odds = list(moves), np.cumsum(list(moves.values()), axis=0).T
         self._had_exact, self._checked = self._fronts[-1].best().exact, 0
 

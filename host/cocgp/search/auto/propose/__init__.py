@@ -6,16 +6,16 @@ import numpy as np
 
 from cocgp.search.auto.front import Entry
 from cocgp.search.auto.graft import Outlook, Proposal
-from cocgp.search.auto.propose import factors, products, shapes, variations
+from cocgp.search.auto.propose import asked, factors, products, shapes, variations
 from cocgp.search.auto.sample import Space
-from cocgp.search.auto.tuning import Tuning
 
 Move = Callable[[Space, Entry, Outlook, np.random.Generator], Iterator[Proposal]]
 
 
-def moves(tuning: Tuning) -> dict[Move, tuple[float, float]]:
+def moves(space: Space) -> dict[Move, tuple[float, float]]:
     """Each move, and how often it is made beside the others: on a rough table, and on a lawful one."""
-    return {
+    tuning = space.tuning
+    return asked.moves(space) | {
         products.added: tuning.products,
         products.straightened: tuning.straightened,
         shapes.added: tuning.shapes,

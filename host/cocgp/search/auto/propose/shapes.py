@@ -89,7 +89,9 @@ def plus_one(form: Sum, sign: float = 1.0) -> Sum:
 
 
 @cache
-def _shapes(functions: tuple[str, ...]) -> tuple[list[Shape], list[Shape]]:
+def _shapes(
+    functions: tuple[str, ...], defined: tuple[tuple[int, Sum], ...]
+) -> tuple[list[Shape], list[Shape]]:
     """Those of the index itself, and those of its logarithm."""
     square, growth = power(V, 2), call("exp", V)
     bell, lorentzian = call("exp", scale(square, -1)), power(plus_one(square), -1)
@@ -97,7 +99,7 @@ def _shapes(functions: tuple[str, ...]) -> tuple[list[Shape], list[Shape]]:
     plain = [growth, power(plus_one(V), -1), lorentzian, bell, call("tanh", V), multiply(V, growth)]
     plain += [call("log", plus_one(V)), power(plus_one(V), 0.5), power(plus_one(square), -0.5)]
     asked = [n for n in functions if n not in DEFAULT_FUNCTIONS and OPERATORS[n].shape]
-    asked_for = [call(name, V) for name in asked]
+    asked_for = [call(name, V) for name in asked] + [f for arity, f in defined if arity == 1]
     placed = [bell, bell, lorentzian, logistic, call("abs", V), *asked_for, *asked_for]
     own = [Shape.of(form, rates) for form in plain + asked_for]
     own += [Shape.of(form, centred) for form in placed]
@@ -143,7 +145,7 @@ def added(
     form, u = space.form(index), pool.values(space, [index], rows)[0]
     if not 0 < np.ptp(u) < np.inf:
         return
-    shapes, logged = _shapes(space.functions)
+    shapes, logged = _shapes(space.functions, space.defined)
     if u.min() >= 0 and space.vocabulary.real_powers and rng.random() < 0.3:
         # At zero, the shapes of a logarithm have limits that a low enough value gives.
         u = np.log(np.maximum(u, u[u > 0].min() / 30))

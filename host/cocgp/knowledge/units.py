@@ -1,0 +1,151 @@
+"""The columns' units, and the dimensionless groups that they form."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cocgp.arrays import Floats
+from cocgp.errors import InputError
+from cocgp.formula.expression import Expression
+from cocgp.knowledge.columns import place_of
+from cocgp.knowledge.dimensions import of_constants
+from cocgp.knowledge.series import Rate
+
+log = logging.getLogger(__name__)
+
+HEADERS = "headers"
+MAX_CHARACTERS = 60
+BASES_DRAWN = 40
+_IN_A_HEADER = re.compile(r"[^(\[]*(?:\((.*)\)|\[(.*)\])\s*")
+# Numbers stand only as a leading 1 or as small exponents, so Pint has no sums to work out.
+_EXPONENT = re.compile(r"(\*\*|\^) ?(-?\d\d?(\.\d+)?|\(-?\d\d?([./]\d+)?\))(?![\d )]*(\*\*|\^))")
+
+
+class Basis(NamedTuple):
+    """The target is `scale` times a function of the `groups`. Each is a row of the columns'
+    exponents."""
+
+    scale: Floats
+    groups: Floats
+
+
+@dataclass(frozen=True)
+class Units:
+    """Each table has a row of exponents for each feature, and last for the target."""
+
+    dimensions: Floats  # of length, mass and so on
+    spellings: tuple[tuple[list[str], Floats], ...]  # of named units: the user's, and perhaps SI's
+
+    @classmethod
+    def read(cls, text: str, columns: Sequence[str], rate: Rate | None) -> "Units":
+        """`text` is like "m=kg, v=m/s", or has the word "headers". The target is the last column,
+        unless it is a rate."""
+        given: dict[int, str] = {}
+        for item in filter(None, map(str.strip, text.split(","))):
+            name, equals, unit = map(str.strip, item.rpartition("="))
+            if item == HEADERS:
+                found = enumerate(map(_IN_A_HEADER.fullmatch, columns))
+                given = {place: m[1] or m[2] or "" for place, m in found if m} | given
+            elif equals:
+                given[place_of(name, columns, "units")] = unit
+            else:
+                raise InputError(f"units: write {item[:60]!r} as column=unit")
+        names = {columns[place]: unit for place, unit in given.items()}
+        if (target := columns[rate.of if rate else -1]) not in names:
+            raise InputError(f"units: the target {target!r} needs one too, or 1 for none")
+        if plain := [name for name in columns if name not in names]:
+            log.info("Taken as having no unit: %s", ", ".join(plain))
+        units = [_parsed(names.get(name, ""), name) for name in columns]
+        units += [units[rate.of] / units[rate.against]] if rate else []
+        factors, in_si = zip(*map(_registry().get_base_units, units), strict=True)
+        spellings = [units, *[in_si] * np.allclose(factors, 1, rtol=1e-9, atol=0)]
+        dimensions = _exponents([unit.dimensionality for unit in units])[1]
+        return cls(dimensions, tuple(_exponents([*map(_symbols, each)]) for each in spellings))
+
+    def dimensional(self, expression: Expression, values: Sequence[float]) -> int | None:
+        """How many of a formula's constants need units; None if no units would do."""
+        found, is_consistent = of_constants(expression, values, self.dimensions)
+        return int(found.any(axis=1).sum()) if is_consistent else None
+
+    def of_constants(self, expression: Expression, values: Sequence[float]) -> list[str]:
+        """Each constant's unit, which is empty if it has none."""
+        needed = of_constants(expression, values, self.dimensions)[0]
+        for symbols, table in self.spellings:
+            found, is_consistent = of_constants(expression, values, table)
+            if is_consistent:
+                return [
+                    _written(symbols, row) if n.any() else ""
+                    for row, n in zip(found, needed, strict=True)
+                ]
+        return [""] * len(values)
+
+    def bases(self, X: Floats) -> list[Basis]:
+        """Ways to make the table dimensionless by Buckingham's theorem, the plainest first. There
+        are none if the features can't give the target's unit."""
+        features = self.dimensions[:-1]
+        rng, found = np.random.default_rng(0), {}
+        divisors = np.flatnonzero((X.min(axis=0) > 0) | (X.max(axis=0) < 0))
+        others = np.flatnonzero(X.all(axis=0))
+        for _ in range(BASES_DRAWN):
+            chosen: list[int] = []
+            for place in [*rng.permutation(divisors), *rng.permutation(others)]:
+                if features[place].any() and np.linalg.matrix_rank(
+                    features[[*chosen, place]]
+                ) > len(chosen):
+                    chosen.append(int(place))
+            powers = np.zeros((len(self.dimensions), len(features)))
+            powers[:, chosen] = np.linalg.lstsq(features[chosen].T, self.dimensions.T)[0].T.round(9)
+            reached = np.isclose(powers @ features, self.dimensions, atol=1e-6).all(axis=1)
+            reached &= ~((powers % 1 != 0) & (X.min(axis=0) < 0)).any(axis=1)
+            groups = (np.eye(len(features)) - powers[:-1])[reached[:-1]]
+            if reached[-1]:
+                found[frozenset(chosen)] = Basis(powers[-1], groups[groups.any(axis=1)])
+        return sorted(found.values(), key=_oddness)
+
+
+def _oddness(basis: Basis) -> float:
+    powers = np.vstack([basis.scale, basis.groups])
+    return float(np.abs(powers).sum() + 2 * np.count_nonzero(powers % 1))
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()
+
+
+def _parsed(text: str, column: str) -> Any:
+    text = "" if text.strip() in ("1", "-") else text
+    bare = re.sub(r"^\s*1\s*/", "", _EXPONENT.sub("", text))
+    try:
+        if len(text) > MAX_CHARACTERS or re.search(r"\*\*|\^|(?<!\w)[0-9]", bare):
+            raise ValueError(text)
+        return _registry().parse_units(text, as_delta=True)
+    except Exception:  # Pint's parser raises many kinds, assertions among them
+        raise InputError(f"units: {text[:MAX_CHARACTERS]!r}, for {column!r}, is no unit") from None
+
+
+def _symbols(unit: Any) -> dict[str, Any]:
+    from pint.util import to_units_container
+
+    powers = to_units_container(unit).items()
+    return {_registry().get_symbol(name): power for name, power in powers if name != "radian"}
+
+
+def _exponents(units: list[Any]) -> tuple[list[str], Floats]:
+    names = list(dict.fromkeys(name for unit in units for name in unit)) or [""]
+    return names, np.array([[dict(unit).get(name, 0) for name in names] for unit in units], float)
+
+
+def _written(symbols: list[str], powers: Floats) -> str:
+    def side(sign: int) -> list[str]:
+        pairs = zip(symbols, (sign * powers).tolist(), strict=True)
+        return [name if p == 1 else f"{name}^{p:.4g}" for name, p in pairs if p > 0]
+
+    return "/".join(["*".join(side(1)) or "1", *side(-1)])

@@ -1,0 +1,178 @@
+"""Refits a referee's best formula on all rows, and gives its constants names and errors."""
+
+from contextlib import suppress
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from cocgp.arrays import Indices
+from cocgp.formula.expression import Expression, call, column, number, substituted
+from cocgp.formula.printed import to_form
+from cocgp.model import Formula
+from cocgp.numerics.clock import Clock
+from cocgp.search.auto import finish
+from cocgp.search.auto.sample import UNUSABLE, Space
+from cocgp.search.auto.score import Judge
+from cocgp.search.data import Data
+from cocgp.search.guided.descent import Descent
+from cocgp.search.guided.fits import Fit
+from cocgp.search.guided.referee import Candidate, Referee, rows_of, scored_rows
+from cocgp.search.guided.rows import Rows
+from cocgp.selection.pareto import undominated
+from cocgp.uncertainty import Constant, Uncertainty
+
+REFIT_CELLS = 2_000_000  # rows times fitted numbers
+STEPS, PRECISION = 200, 1e-13
+NOTHING = 1e-28  # of the squares of a target that has 15 digits
+EXACT_DIGITS = (3, 6, 9, 12)
+
+
+class Finisher:
+    def __init__(self, data: Data, judge: Judge, referee: Referee, clock: Clock) -> None:
+        self._data, self._space, self._referee = data, judge.space, referee
+        self._plain = finish.Finisher(data, judge, clock)
+        self._width = referee.sample.X.shape[1]
+        self._meets_goal: dict[int, tuple[Fit, bool]] = {}  # by size
+        self.outliers: Indices = np.zeros(0, np.int64)  # of the last formula that was polished
+
+    def solution(self) -> Candidate | None:
+        """The shortest formula that is within the tolerance; or with none, an exact one."""
+        referee = self._referee
+        if self._data.settings.goal[0] is None:
+            return referee.best if referee.best.exact else None
+        for size, candidate in sorted(referee.kept.items()):
+            if self._meets_goal.get(size, (None,))[0] is not candidate.fit:
+                accepted = self._data.accepts(candidate.fit.written(self._width)[0])
+                self._meets_goal[size] = candidate.fit, accepted
+            if self._meets_goal[size][1]:
+                return candidate
+        return None
+
+    def front(self, final: bool) -> tuple[list[Formula], int]:
+        chosen, kept = self.solution() or self._referee.best, self._referee.kept.values()
+        wanted = self._polished(chosen) if final else None
+        others = undominated(kept, lambda each: (each.size, each.cost)) if final else []
+        formulas = [self._formula(each.fit.written(self._width)[0]) for each in [chosen, *others]]
+        wanted = wanted or formulas[0]
+        rest = (f for f, each in zip(formulas[1:], others, strict=True) if each is not chosen)
+        return finish.front_with(wanted, [formula for formula in rest if formula])
+
+    def _formula(self, expression: Expression) -> Formula | None:
+        return self._data.formula(expression, searched(self._space, expression))
+
+    def _polished(self, chosen: Candidate) -> Formula | None:
+        data, fit, rows = self._data, chosen.fit, chosen.rows
+        share, most = 1.0, max(REFIT_CELLS // max(len(fit.vector), 1), self._space.size)
+        if not data.known.series:
+            whole = replace(rows_of(data), noise=rows.noise)
+            if type(rows) is Rows:
+                self.outliers = self._plain.outliers_of(fit.written(self._width)[0], rows.noise)
+            kept = np.setdiff1d(np.arange(len(data.y)), self.outliers)
+            share = min(most / len(kept), 1)
+            if share < 1:
+                kept = np.random.default_rng(0).choice(kept, most, replace=False)
+            rows = scored_rows(data, whole.take(kept))
+        steps = STEPS if len(rows.y) <= self._space.tuning.sample_rows else 4
+        if data.settings.goal[0] is None:
+            refitted = Descent(fit, rows).run(fit, steps, PRECISION)[1]
+            fit = refitted if self._referee.admits(chosen._replace(fit=refitted)) else fit
+        fit = self._shortened(chosen._replace(fit=fit)) if chosen.exact else fit
+        fit = _unsigned(fit, rows)
+
+        places = fit.written(self._width)[1]
+        predicted, slopes = fit.linearised(rows.X, rows.codes)
+        if not data.known.series:  # under any loss, errors are those of least squares
+            rows = Rows(rows.X, rows.codes, rows.y, rows.scales, rows.noise)
+        rows = replace(rows, scales=rows.scales / np.sqrt(np.square(rows.scales).mean()))
+        starts = len(data.known.series.windows) if data.known.series else 0
+        system = *rows.linearised(predicted, slopes), len(rows.y) - starts
+        found = Uncertainty.of_system(
+            fit.vector.tolist(), places, rows.noise, rows.y, system, share
+        )
+        found = replace(found, kind="exact") if chosen.exact else found
+        if data.known.series:  # its sigma is that of the series, and not of the rate
+            found = replace(found, kind="series")
+        if data.loss.learns and not (fit.names or chosen.exact or data.settings.goal[0]):
+            fit, found = self._rounded(chosen._replace(fit=fit), rows, found)
+        formula = self._formula(fit.written(self._width)[0])
+        return formula and replace(formula, uncertainty=self._named(fit, found))
+
+    def _shortened(self, exact: Candidate) -> Fit:
+        """With the fewest digits that keep it exact."""
+        rows = self._referee.sample
+
+        def total(fit: Fit) -> float:
+            return rows.total(fit.predict(rows.X, rows.codes))
+
+        # The user's own constants stay at their least squares, unless nothing is left to lose.
+        floor = NOTHING * rows.total(np.zeros(len(rows.y)))
+        allowed = total(exact.fit) + floor if exact.fit.names else np.inf
+        for digits in EXACT_DIGITS:
+            short = np.array([float(f"{value:.{digits}g}") for value in exact.fit.vector])
+            trial = self._referee.scored(exact.fit.moved_to(short))
+            if (
+                trial
+                and trial.exact
+                and total(trial.fit) <= allowed
+                and self._referee.admits(trial)
+            ):
+                return trial.fit
+        return exact.fit
+
+    def _rounded(
+        self, chosen: Candidate, rows: Rows, found: Uncertainty
+    ) -> tuple[Fit, Uncertainty]:
+        fit = chosen.fit
+        with suppress(*UNUSABLE):
+            its = found.rounded(fit.written(self._width)[0])[1]
+            short = fit.moved_to(np.array([each.value for each in its.constants]))
+            before, after = (rows.total(each.predict(rows.X, rows.codes)) for each in (fit, short))
+            is_slight = after - before < 0.1 * len(its.constants) * found.sigma**2
+            if is_slight and self._referee.admits(chosen._replace(fit=short)):
+                return short, its
+        return fit, found
+
+    def _named(self, fit: Fit, found: Uncertainty) -> Uncertainty:
+        known, taken = self._data.known, {*self._data.features, *fit.names}
+        unused = (name for k in range(10**6) if (name := f"c{k}") not in taken)
+        units = known.units.of_constants(fit.expression, fit.typical) if known.units else None
+        errors, constants = (each.error for each in found.constants), []
+        for index, own in enumerate(fit.values):
+            is_named, unit = index < len(fit.names), units[index] if units else ""
+            name = fit.names[index] if is_named else next(unused)
+            if known.groups and len(own) > 1:
+                pairs = zip(known.groups.labels, own, strict=True)
+                constants += [Constant(f"{name}[{at}]", v, next(errors), unit) for at, v in pairs]
+            else:
+                constants.append(
+                    Constant(name, own[0] if is_named else abs(own[0]), next(errors), unit)
+                )
+        return replace(found, constants=(*constants,))
+
+
+def _unsigned(fit: Fit, rows: Rows) -> Fit:
+    """Makes positive the named constants whose signs, alone or in pairs, make no difference."""
+    predicted, named = fit.predict(rows.X, rows.codes), range(len(fit.names))
+    for flipped in (*combinations(named, 1), *combinations(named, 2)):
+        if all(max(fit.values[index]) < 0 for index in flipped):
+            own = (
+                tuple(-v if k in flipped else v for v in own) for k, own in enumerate(fit.values)
+            )
+            trial = replace(fit, values=(*own,))
+            if np.allclose(trial.predict(rows.X, rows.codes), predicted, rtol=1e-12, atol=0):
+                fit = trial
+    return fit
+
+
+def searched(space: Space, expression: Expression) -> Expression:
+    """The formula from scaled inputs to the scaled target."""
+    with suppress(*UNUSABLE):
+        return space.searched(to_form(expression, space.columns))
+    *inputs, target = space.scales
+    columns = {
+        k: call("add", call("mul", number(scale.unit), column(k)), number(scale.shift))
+        for k, scale in enumerate(inputs)
+    }
+    shifted = call("add", substituted(expression, columns), number(-target.shift))
+    return call("mul", number(1 / target.unit), shifted)

@@ -1,0 +1,197 @@
+"""The plain tables that a regression's knowledge leads to."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from cocgp.arrays import Floats
+from cocgp.formula.expression import Expression, call, column, number, substituted
+from cocgp.formula.familiar import familiar
+from cocgp.formula.printed import to_form
+from cocgp.formula.terms import Atom, of_atom
+from cocgp.knowledge.known import Known
+from cocgp.knowledge.reader import FIRST_PART, Template, constant
+from cocgp.knowledge.shape import Shape
+from cocgp.knowledge.units import Basis
+from cocgp.objectives import LOSSES, Loss
+from cocgp.objectives.noise import equal
+from cocgp.search.auto.sample import UNUSABLE
+from cocgp.search.data import MAX_MAGNITUDE, Data
+from cocgp.search.guided.fits import Fit
+from cocgp.search.guided.inquiry import Answer, Question
+from cocgp.search.guided.referee import Referee
+from cocgp.search.guided.rows import Penalised
+
+NEWTON_STEPS = 6
+STEADY_BASES = 2  # that are asked about in every round, beside one that changes
+
+
+class Asker:
+    def __init__(self, data: Data, referee: Referee) -> None:
+        self._data, self._known, self._referee = data, data.known, referee
+        self.start: Fit | None = None  # the user's, with values for its constants
+        self._rows = rows = referee.sample
+        self.bases = self._known.units.bases(rows.X) if self._known.units else []
+        lows = [low for low, _ in data.ranges]
+        self._columns = [
+            of_atom(Atom("input" if low < 0 else "positive", k)) for k, low in enumerate(lows)
+        ]
+        self._loss = LOSSES["auto"] if data.loss.function else data.loss
+
+    def questions(self, number: int, rng: np.random.Generator) -> list[Question]:
+        if template := self._known.template:
+            asked = [self._of_part(template, place) for place in range(len(template.parts))]
+            return [question for question in asked if question]
+        fit, rows = self._referee.best.fit, self._rows
+        y, weights = self._pooled()
+        bases = dict(enumerate(self.bases[:STEADY_BASES]))
+        if len(self.bases) > STEADY_BASES:
+            place = STEADY_BASES + int((len(self.bases) - STEADY_BASES) * rng.random() ** 2)
+            bases[place] = self.bases[place]
+        asked = [self._of_groups(place, basis, y, weights) for place, basis in bases.items()]
+        if table := self._table(rows.X, y, weights, shape=self._known.shape):
+            units = self._known.units
+            turns = 3 if units and units.dimensional(fit.expression, fit.typical) != 0 else 1
+            hint = self.start if self.start and number % 2 == 0 else fit
+            asked.append(Question("whole", table, self._hear, hint.at(hint.typical), turns))
+        if self._referee.labels > 1:
+            counts = np.bincount(rows.codes)
+            label = np.argsort(-counts, kind="stable")[number % np.count_nonzero(counts)]
+            own = rows.take(np.flatnonzero(rows.codes == label))
+            if table := self._table(own.X, own.y, own.scales**2):
+                asked.append(Question("label", table, self._hear, fit.at(fit.for_label(label))))
+        return [question for question in asked if question]
+
+    def _pooled(self) -> tuple[Floats, Floats]:
+        """The target as if every row had the same label, and the rows' weights."""
+        rows, best = self._rows, self._referee.best
+        own, weights = best.fit.predict(rows.X, rows.codes), self._weights()
+        if self._referee.labels == 1:
+            return rows.y, weights
+        common = best.fit.shared(best.fit.typical).predict(rows.X, rows.codes)
+        ratios = common / own
+        if not 0 < ratios.min() <= ratios.max() < np.inf:
+            return rows.y + common - own, weights
+        return rows.y * ratios, weights if best.rows.noise.link else weights / ratios**2
+
+    def _weights(self) -> Floats:
+        rows, best = self._rows, self._referee.best
+        if self._data.loss.function and isinstance(best.rows, Penalised):
+            return rows.scales**2 * best.rows.weights(best.fit.predict(rows.X, rows.codes))
+        return rows.scales**2
+
+    def _table(
+        self,
+        X: Floats,
+        y: Floats,
+        weights: Floats,
+        loss: Loss | None = None,
+        shape: Shape | None = None,
+    ) -> Data | None:
+        sound = (
+            (np.abs(np.c_[X, y]).max(axis=1) < MAX_MAGNITUDE) & np.isfinite(weights) & (weights > 0)
+        )
+        if np.count_nonzero(sound) < 2 or not X.size:
+            return None
+        settings = replace(self._data.settings, tolerance=None, max_error=None)
+        weights = weights[sound] / weights[sound].max()
+        own = Known(defined=self._known.defined, start=self._known.start, shape=shape)
+        return Data(X[sound], y[sound], weights, loss or self._loss, settings, known=own)
+
+    def _hear(self, answer: Answer) -> None:
+        self._referee.consider_once(Fit.of(*answer))
+
+    def _of_groups(self, place: int, basis: Basis, y: Floats, weights: Floats) -> Question | None:
+        """The target over its scale, as a function of the dimensionless groups."""
+        X = self._rows.X
+        scale, *groups = (np.prod(X**powers, axis=1) for powers in (basis.scale, *basis.groups))
+        best = self._referee.best
+        if not best.rows.noise.link and best.fit.expression.args:
+            weights = weights * (scale / np.abs(scale).max()) ** 2
+        table = self._table(np.array(groups).reshape(-1, len(X)).T, y / scale, weights)
+        return (
+            Question(f"basis {place}", table, partial(self.hear_of_groups, basis))
+            if table
+            else None
+        )
+
+    def hear_of_groups(self, basis: Basis, answer: Answer) -> None:
+        inner = substituted(answer.expression, dict(enumerate(map(_product, basis.groups))))
+        try:
+            form = to_form(call("mul", _product(basis.scale), inner), self._columns)
+        except UNUSABLE:
+            return
+        exponents = np.r_[basis.scale, basis.groups.ravel()].tolist()
+        self._hear(Answer(familiar(form), answer.nats, [*answer.given, *exponents]))
+
+    def _of_part(self, template: Template, place: int) -> Question | None:
+        """What the part would have to be at each row for the formula to be right there."""
+        rows, best = self._rows, self._referee.best
+        fit, parts = best.fit, parts_of(best.fit)
+        named = fit.values[: len(fit.names)]
+        args = [replace(fit, expression=arg) for arg in template.parts[place].args]
+        X = np.column_stack([arg.predict(rows.X, rows.codes) for arg in args])
+        # With a constant in the part's place, whose value differs from row to row
+        own = parts[place].predict(X, rows.codes)
+        parts[place] = Fit(constant(0), ((0.0,),))
+        opened, each = assembled(template, named, parts), np.arange(len(X))
+        index = len(named) + sum(len(part.values) for part in parts[:place])
+        by_row = [np.array(values)[rows.codes % len(values)] for values in opened.values]
+
+        def at(values: Floats) -> Floats:
+            by_row[index] = values
+            return replace(opened, values=tuple(map(tuple, by_row))).predict(rows.X, each)
+
+        wanted, step = own, 1e-6 * (np.abs(own) + np.abs(own).mean()) + 1e-30
+        for _ in range(NEWTON_STEPS):
+            misses, slopes = (
+                rows.y - at(wanted),
+                (at(wanted + step) - at(wanted - step)) / (2 * step),
+            )
+            for share in (1, 0.3, 0.05):
+                trial = wanted + share * misses / slopes
+                gains = np.abs(rows.y - at(trial)) < np.abs(misses)
+                wanted, misses = np.where(gains, trial, wanted), misses * ~gains
+        typical = fit.parts[place].shared(parts_of(fit)[place].typical)
+        wanted = wanted + typical.predict(X, rows.codes) - own
+        weights = self._weights() * np.square(slopes * best.rows.noise.slope(rows.y))
+        loss = self._loss if self._loss.learns else replace(self._loss, noises=equal)
+        table = self._table(X, wanted, weights, loss)
+        return (
+            Question(f"part {place}", table, partial(self._hear_part, template, place))
+            if table
+            else None
+        )
+
+    def _hear_part(self, template: Template, place: int, answer: Answer) -> None:
+        fit = self._referee.best.fit
+        parts = parts_of(fit)
+        parts[place] = Fit.of(*answer)
+        self._referee.consider_once(assembled(template, fit.values[: len(fit.names)], parts))
+
+
+def assembled(template: Template, named: tuple[tuple[float, ...], ...], parts: list[Fit]) -> Fit:
+    """The template with those values of its own constants, and those parts."""
+    values, inputs = named, {}
+    for place, (part, (_, args)) in enumerate(zip(parts, template.parts, strict=True)):
+        renumbered = {-1 - k: constant(len(values) + k) for k in range(len(part.values))}
+        inputs[FIRST_PART + place] = substituted(
+            part.expression, renumbered | dict(enumerate(args))
+        )
+        values += part.values
+    nats = sum(part.nats for part in parts)
+    return Fit(
+        substituted(template.expression, inputs), values, nats, template.constants, (*parts,)
+    )
+
+
+def parts_of(fit: Fit) -> list[Fit]:
+    """With the values that the whole now has."""
+    values = iter(fit.values[len(fit.names) :])
+    return [replace(part, values=tuple(next(values) for _ in part.values)) for part in fit.parts]
+
+
+def _product(powers: Floats) -> Expression:
+    factors = (call("pow", column(k), number(power)) for k, power in enumerate(powers) if power)
+    return call("mul", number(1), number(1), *factors)

@@ -1,0 +1,190 @@
+"""Fits formulas to the user's own rows, finds which constants labels share, and keeps the best."""
+
+import math
+import zlib
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cocgp.arrays import Floats
+from cocgp.fitting import evidence, screening
+from cocgp.fitting.poles import is_bounded
+from cocgp.fitting.tape import to_tape
+from cocgp.formula.printed import node_count, to_form
+from cocgp.search.auto.sample import UNUSABLE
+from cocgp.search.auto.score import Judge
+from cocgp.search.data import Data
+from cocgp.search.guided.descent import Descent
+from cocgp.search.guided.fits import Fit
+from cocgp.search.guided.rows import Integrated, Penalised, Rows
+
+STEPS = 12
+MOST_NUMBERS = 400  # that are fitted at once
+ROWS_PER_OWN_CONSTANT = 3  # with fewer in a label, fitting all of its constants alone misleads
+OWN_NATS = 2.0  # for saying that a constant differs between labels
+FIRST_UNIT_NATS, UNIT_NATS = 4.0, 3.0  # for any constant with units, and for each
+SERIES_DOUBT = 3.0  # rows of a series to one of evidence, as its features are noisy too
+
+
+class Candidate(NamedTuple):
+    fit: Fit
+    size: int  # in which a constant that differs between labels counts as two
+    cost: float
+    merit: float
+    exact: bool
+    rows: Rows  # as its noise model weighs them
+
+
+class Referee:
+    def __init__(self, data: Data, judge: Judge) -> None:
+        self._judge, self._space, self._known = judge, judge.space, data.known
+        space, known = judge.space, data.known
+        self.labels = len(known.groups.labels) if known.groups else 1
+        self.sample = rows_of(data).take(space.rows)
+        weights = space.sample.scales[: space.size] ** (1 if space.sample.absolute else 2)
+        self.sample = replace(self.sample, scales=np.sqrt(weights))
+        self.rows = scored_rows(data, self.sample)
+        self.kept: dict[int, Candidate] = {}  # by size
+        self.tried: set[int] = set()
+
+    @property
+    def best(self) -> Candidate:
+        price = self._space.tuning.size_cost
+        return min(self.kept.values(), key=lambda c: (c.merit + price * c.size**2, c.size))
+
+    def consider_once(self, fit: Fit) -> None:
+        """Skips a form that has been tried from about the same values."""
+        key = zlib.crc32(repr((fit.expression, [f"{v:.0e}" for v in fit.typical])).encode())
+        if key not in self.tried:
+            self.tried.add(key)
+            self.consider(fit)
+
+    def consider(self, fit: Fit) -> None:
+        if node_count(fit.expression) <= self._space.max_size or fit.names:
+            rows = self.best.rows if self.kept else self.rows
+            self.keep(self._with_sharing(fit, rows) if self.labels > 1 else self._fitted(fit, rows))
+
+    def keep(self, candidate: Candidate | None) -> None:
+        if candidate:
+            rival = self.kept.get(candidate.size)
+            if (not rival or candidate.merit < rival.merit) and self.admits(candidate):
+                self.kept[candidate.size] = candidate
+
+    def scored(self, fit: Fit) -> Candidate | None:
+        tuning, count = self._space.tuning, len(self.rows.y)
+        predicted, slopes = fit.linearised(self.rows.X, self.rows.codes)
+        cost, exact, rows = self._verdict(predicted)
+        if not math.isfinite(cost) or (len(slopes) >= max(count, 2) and not fit.names):
+            return None
+        residuals, slopes = rows.linearised(predicted, np.nan_to_num(slopes))
+        variance = float(np.square(residuals).mean()) + 1e-300
+        own = sum(len(values) > 1 for values in fit.values)
+        nats = fit.nats + OWN_NATS * own + self._unit_nats(fit)
+        nats += tuning.digits * evidence.digits(slopes, fit.vector, variance, tuning.most_digits)
+        basis = np.pad(slopes, ((0, 0), (0, -count % 64)))
+        screening.extend(basis, 0)
+        nats += tuning.leaning * evidence.leaning(basis)
+        merit = cost + 2 * nats / count * (SERIES_DOUBT if self._known.series else 1)
+        size = node_count(fit.expression) + own
+        return Candidate(fit, size, cost, merit, exact, rows) if math.isfinite(merit) else None
+
+    def admits(self, candidate: Candidate) -> bool:
+        """It has the shape that was asked for, and no pole that the user didn't write."""
+        space, fit, shape = self._space, candidate.fit, self._known.shape
+        may_have_poles = candidate.exact or self._known.template or fit.names
+        if may_have_poles and not shape:
+            return True
+        with suppress(*UNUSABLE):
+            values = {tuple(fit.for_label(code)) for code in range(self.labels)}
+            forms = [to_form(fit.at(own), space.columns) for own in values]
+            if shape:
+                return all(shape.holds(form, space.atoms, space.ranges) for form in forms)
+            return all(is_bounded(to_tape(form), space.ranges) for form in forms)
+        return False
+
+    def _verdict(self, predicted: Floats) -> tuple[float, bool, Rows]:
+        space, rows = self._space, self.rows
+        if isinstance(rows, Integrated):
+            return rows.cost(predicted), False, rows
+        verdict = self._judge.verdict(np.resize(predicted, len(space.sample.y)))
+        if isinstance(rows, Penalised):
+            return rows.cost(predicted), verdict.exact, rows
+        scales = self._judge.view(verdict).scales[: space.size]
+        return (
+            verdict.cost,
+            verdict.exact,
+            replace(rows, scales=scales, noise=space.noises[verdict.noise]),
+        )
+
+    def _fitted(self, fit: Fit, rows: Rows) -> Candidate | None:
+        """Under the noise model of `rows`, and again if the result shows another."""
+        if len(fit.vector) > MOST_NUMBERS:
+            return None
+        if isinstance(rows, Penalised):
+            fit = Descent(fit, self.sample).run(fit, STEPS)[1]
+        first = self.scored(Descent(fit, rows).run(fit, STEPS)[1])
+        if not first or (
+            first.rows.noise == rows.noise and (first.rows.scales == rows.scales).all()
+        ):
+            return first
+        return _better(first, self.scored(Descent(fit, first.rows).run(first.fit, STEPS)[1]))
+
+    def _with_sharing(self, fit: Fit, rows: Rows) -> Candidate | None:
+        """Shares one constant after another while that pays; on few rows, also the reverse."""
+        apart = replace(fit, values=tuple(own * (self.labels // len(own)) for own in fit.values))
+        best = self._fitted(apart, rows)
+        count = len(self.rows.y)
+        if best and self.kept and best.cost + 2 * fit.nats / count > self.best.merit:
+            return best  # sharing can't make it the best
+        if best:
+            spreads = [np.std(own) / (abs(np.mean(own)) + 1e-300) for own in best.fit.values]
+            for index in np.argsort(spreads).tolist():
+                best = self._toggled(best, index)
+        if not best or count < ROWS_PER_OWN_CONSTANT * len(apart.vector):
+            other = self._fitted(fit.shared(fit.typical), rows)
+            for _ in fit.values:
+                if other:
+                    trials = [self._toggled(other, index) for index in range(len(fit.values))]
+                    other, before = min(trials, key=lambda trial: trial.merit), other
+                    if other is before:
+                        break
+            best = _better(best, other)
+        return best
+
+    def _toggled(self, candidate: Candidate, index: int) -> Candidate:
+        fit, values = candidate.fit, [*candidate.fit.values]
+        values[index] = (fit.typical[index],) * (self.labels // len(values[index]))
+        trial = self._fitted(replace(fit, values=(*values,)), candidate.rows)
+        return trial if trial and trial.merit < candidate.merit else candidate
+
+    def _unit_nats(self, fit: Fit) -> float:
+        if not (units := self._known.units):
+            return 0.0
+        count = units.dimensional(fit.expression, fit.typical)
+        count = len(fit.values) + 2 if count is None else count
+        return FIRST_UNIT_NATS * bool(count) + UNIT_NATS * count
+
+
+def _better(first: Candidate | None, second: Candidate | None) -> Candidate | None:
+    return min(filter(None, (first, second)), key=lambda each: each.merit, default=None)
+
+
+def rows_of(data: Data) -> Rows:
+    """The whole table, without the labels' columns."""
+    X, width = data.X, data.X.shape[1] - len(data.known.groups.labels if data.known.groups else ())
+    codes = X[:, width:].argmax(axis=1) if data.known.groups else np.zeros(len(X), np.int64)
+    scales = np.ones(len(X)) if data.weights is None else np.sqrt(data.weights)
+    return Rows(X[:, :width], codes, data.y, scales)
+
+
+def scored_rows(data: Data, rows: Rows) -> Rows:
+    """Some rows as the fit is to be judged on them. A series is judged whole."""
+    if series := data.known.series:
+        whole = rows_of(data).take(series.order)
+        X, codes = np.asfortranarray(series.between), whole.codes.repeat(2)
+        return Integrated(X, codes, series.measured, whole.scales, series=series)
+    if loss := data.loss.of_rows(data.spread):
+        return Penalised(rows.X, rows.codes, rows.y, rows.scales, loss=loss)
+    return rows

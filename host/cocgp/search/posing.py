@@ -1,0 +1,100 @@
+"""Joins a table to what its user knows, as the data that a search fits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cocgp.arrays import Floats
+from cocgp.errors import InputError
+from cocgp.knowledge.groups import Groups
+from cocgp.knowledge.known import Known
+from cocgp.knowledge.series import Series
+from cocgp.search.data import Data
+
+MAX_CLASSES = 40
+_KNOWLEDGE = (
+    "template",
+    "start",
+    "define",
+    "units",
+    "increasing",
+    "decreasing",
+    "positive",
+    "rate",
+)
+
+
+class Sides(NamedTuple):
+    """What comes with a table's rows, beside their weights."""
+
+    sigma: Floats | None
+    groups: NDArray[Any] | None
+    group: str  # the name of that column
+    classes: Sequence[str]
+
+
+def weights_of(sigma: Floats | None, weights: Floats | None) -> Floats | None:
+    if sigma is None:
+        return weights
+    if weights is not None:
+        raise InputError("give error bars or weights, not both")
+    if not (sigma.size and 0 < sigma.max() < sigma.min() * 1e100):
+        raise InputError("each error bar must be a number above 0")
+    return np.square(sigma.min() / sigma)
+
+
+def posed(data: Data, features: Sequence[str], target: str, sides: Sides) -> tuple[Data, str]:
+    """The table as formulas see it, and its target's name. Labels become columns. For a rate, the
+    columns are smoothed, the target is a feature, and its slope takes its place."""
+    settings, X, y, names = data.settings, data.X, data.y, [*features]
+    data.check_columns(features, target)
+    _check_combination(data, sides)
+    if settings.rate is not None and target not in names:
+        X, names = np.column_stack([X, y]), [*names, target]
+    known = replace(Known.read(settings, names, target), classes=(*sides.classes,))
+    if known.shape and known.shape.positive and not known.rate and not _level(data) > 0:
+        raise InputError(f"positive: {target!r} is mostly 0 or less")
+    codes, cells = np.zeros(len(y), np.int64), sides.groups
+    if cells is not None:
+        cells = cells if data.kept is None else cells[data.kept]
+        known = replace(known, groups=(groups := Groups.of(sides.group, cells)))
+        codes = groups.codes(cells)
+    if known.rate:
+        series = Series.smoothed(X, known.rate, codes, data.weights)
+        X, y, known = series.X, series.slopes, replace(known, series=series)
+        target = f"d{target}/d{settings.rate}"
+    if cells is not None:
+        X, names = groups.widened(X, cells), [*names, *groups.features]
+    if X is not data.X:
+        (data := replace(data, X=X, y=y)).check_columns(names, target)
+    return replace(data, features=(*names,)).knowing(known, sides.sigma), target
+
+
+def _level(data: Data) -> float:
+    return float(min(np.median(data.y), np.average(data.y, weights=data.weights)))
+
+
+def _check_combination(data: Data, sides: Sides) -> None:
+    settings, rows = data.settings, len(data.y) if data.kept is None else None
+    if sides.groups is not None and rows and sides.groups.shape != (rows,):
+        raise InputError("groups need one label for each row")
+    given = [name for name in _KNOWLEDGE if getattr(settings, name)]
+    given += ["sigma"] * (sides.sigma is not None) + ["groups"] * (sides.groups is not None)
+    given += ["a loss of one's own"] * bool(data.loss.function)
+    if settings.preset != "auto" and (given or sides.classes):
+        raise InputError(f"only the auto preset can use {given[0] if given else 'classes'}")
+    of_numbers = [name for name in ("loss", "tolerance", "max_error") if getattr(settings, name)]
+    of_numbers += ["cost"] * (settings.cost != "nodes")
+    if sides.classes and (others := [name for name in given + of_numbers if name != "define"]):
+        raise InputError(f"{others[0]} is for a target of numbers, not of classes")
+    if len(sides.classes) == 1:
+        raise InputError("the target has only one class")
+    if len(sides.classes) > MAX_CLASSES:
+        raise InputError(
+            f"the target has {len(sides.classes):,} classes, and may have {MAX_CLASSES}"
+        )
+    if settings.rate and (others := [*of_numbers, *(name for name in given if name == "sigma")]):
+        raise InputError(f"a rate is fitted by least squares on its integral, without {others[0]}")

@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sympy
+from scipy.integrate import solve_ivp
+
+from cocgp import SymbolicRegressor
+from cocgp.report.curves import solution
+from cocgp.storage import load_model
+
+
+def series(law, start, end, rows):
+    rng = np.random.default_rng(0)
+    t = np.sort(rng.uniform(0, end, rows))
+    exact = solve_ivp(law, (0, end), start, t_eval=t, rtol=1e-9, atol=1e-9).y
+    return t, exact, exact + rng.normal(size=exact.shape) * 0.01 * exact.std(axis=1, keepdims=True)
+
+
+def test_an_equation_is_found_and_its_solution_follows_the_series(cocgp, write_table):
+    t, exact, (x, v) = series(lambda t, s: (s[1], -0.3 * s[1] - 2 * s[0]), (2, 0), 15, 300)
+    write_table({"t": t[::-1], "x": x[::-1], "v": v[::-1]})
+    fit = "fit data.csv --rate t --generations 8000 --out m.json --report r.html --json"
+    facts = cocgp(fit).json
+    found = sympy.sympify(facts["formula"]).as_coefficients_dict()
+    expected = {sympy.Symbol("v"): -0.3, sympy.Symbol("x"): -2}
+    assert {term: float(c) for term, c in found.items()} == pytest.approx(expected, 0.04)
+    assert facts["target"] == "dv/dt" and "integrated" in Path("r.html").read_text()
+    times, values = solution(load_model("m.json"), np.c_[t, exact.T])
+    assert np.interp(t, times, values) == pytest.approx(exact[1], abs=0.03)
+    rates = cocgp("predict m.json data.csv --json").json["predictions"]
+    assert rates[::-1] == pytest.approx(-0.3 * v - 2 * x, abs=0.05)
+
+
+def test_several_series_share_a_template():
+    rates, tables = (0.5, 0.9), []
+    for r in rates:
+        t, _, (n,) = series(lambda t, n, r=r: r * n * (1 - n / 40), (1,), 16, 80)
+        tables.append(np.c_[t, n])
+    X, units = np.vstack(tables), "x0=h,x1=g"
+    model = SymbolicRegressor(rate="x0", template="r*x1*(1 - x1/K)", units=units)
+    found = model.fit(X, X[:, 1], groups=np.repeat(["a", "b"], 80)).constants_
+    assert [(c.name, c.unit) for c in found] == [("r[a]", "1/h"), ("r[b]", "1/h"), ("K", "g")]
+    assert [c.value for c in found] == pytest.approx([*rates, 40], 0.03)

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from cocgp import SymbolicRegressor
+from cocgp.errors import InputError
+from cocgp.knowledge.units import Units
+
+RNG = np.random.default_rng(0)
+
+
+def test_every_basis_is_dimensionless():
+    units = Units.read("rho=kg/m^3, v=km/h, d=mm, mu=Pa*s, F=N", ["rho", "v", "d", "mu", "F"], None)
+    bases = units.bases(RNG.uniform(1, 2, (9, 4)))
+    assert len(bases) == 4
+    for scale, groups in bases:
+        assert scale @ units.dimensions[:-1] == pytest.approx(units.dimensions[-1])
+        assert groups / groups[0, 0] == pytest.approx(np.array([[1, 1, 1, -1]]))  # Reynolds's
+
+
+def test_units_give_a_law_that_eight_rows_could_not():
+    X = RNG.uniform(1, 3, (8, 5))
+    y = 0.39 * X[:, 0] * X[:, 1] ** 4 / (X[:, 2] * X[:, 3]) * RNG.normal(1, 0.02, 8)
+    units = {"x0": "Pa", "x1": "m", "x2": "Pa*s", "x3": "m", "x4": "K", "y": "m^3/s"}
+    model = SymbolicRegressor(units=units, max_generations=8000).fit(X, y)
+    [constant] = model.constants_
+    assert model.formula_ == f"{constant.value}*x0*x1**4/(x2*x3)" and not constant.unit
+
+
+def test_a_constant_gets_units_where_no_consistent_formula_fits(cocgp, write_table):
+    M, m, r = RNG.uniform(1, 9, (3, 40))
+    F = 6.674e-11 * M * m / r**2 * RNG.normal(1, 0.01, 40)
+    write_table({"M (kg)": M, "m [kg]": m, "r (m)": r, "F (N)": F})
+    fit = "fit data.csv --units headers --generations 2000"
+    [constant] = cocgp(fit, "--json").json["constants"]
+    assert constant["unit"] == "m^2*N/kg^2" and constant["value"] == pytest.approx(6.674e-11, 0.01)
+    assert "m^2*N/kg^2" in cocgp(fit).out
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x=metrs,y=s", "'metrs', for 'x', is no unit"),
+        ("X=m,y=s", "did you mean 'x'"),
+        ("x=m", "target 'y' needs one"),
+        ("x,y=s", "as column=unit"),
+        ("x=m**9**9**9,y=s", "is no unit"),
+        ("x=m/(s,y=s", "is no unit"),
+    ],
+)
+def test_a_mistake_is_named(text, cause):
+    with pytest.raises(InputError, match=cause):
+        Units.read(text, ["x", "y"], None)

@@ -41,7 +41,7 @@ def test_error_bars_give_chi_squared_and_the_errors(cocgp, write_table, template
     facts = cocgp("fit data.csv --json --sigma bar --report r.html", *template).json
     values, covariance = curve_fit(decay, T, y, (3e5, 1.3e-3, 4e4), sigma, absolute_sigma=True)
     least = np.square((y - decay(T, *values)) / sigma).sum()
-    assert facts["chi_squared"] == pytest.approx(least, abs=0.1)
+    assert facts["chi_squared"] == pytest.approx(least, abs=0.1), facts["formula"]
     assert facts["degrees_of_freedom"] == 57 and facts["features"] == ["t"]
     errors = np.sort(constants(facts)[1])
     assert errors == pytest.approx(np.sort(covariance.diagonal() ** 0.5), 0.01)

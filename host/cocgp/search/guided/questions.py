@@ -55,6 +55,10 @@ class Asker:
             turns = 3 if units and units.dimensional(fit.expression, fit.typical) != 0 else 1
             hint = self.start if self.start and number % 2 == 0 else fit
             asked.append(Question("whole", table, self._hear, hint.at(hint.typical), turns))
+        if rate := self._known.rate:
+            timeless = rows.X * (np.arange(rows.X.shape[1]) != rate.against)
+            if table := self._table(timeless, y, weights):
+                asked.append(Question("timeless", table, self._hear, turns=3))
         if self._referee.labels > 1:
             counts = np.bincount(rows.codes)
             label = np.argsort(-counts, kind="stable")[number % np.count_nonzero(counts)]

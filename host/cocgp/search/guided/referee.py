@@ -12,6 +12,7 @@ from cocgp.arrays import Floats
 from cocgp.fitting import evidence, screening
 from cocgp.fitting.poles import is_bounded
 from cocgp.fitting.tape import to_tape
+from cocgp.formula.expression import inputs_of
 from cocgp.formula.printed import node_count, to_form
 from cocgp.search.auto.sample import UNUSABLE
 from cocgp.search.auto.score import Judge
@@ -25,6 +26,7 @@ MOST_NUMBERS = 400  # that are fitted at once
 ROWS_PER_OWN_CONSTANT = 3  # with fewer in a label, fitting all of its constants alone misleads
 OWN_NATS = 2.0  # for saying that a constant differs between labels
 FIRST_UNIT_NATS, UNIT_NATS = 4.0, 3.0  # for any constant with units, and for each
+TIME_NATS = 10.0  # one series can be written in time alone, but few laws of change depend on it
 SERIES_DOUBT = 3.0  # rows of a series to one of evidence, as its features are noisy too
 
 
@@ -82,7 +84,9 @@ class Referee:
         variance = float(np.square(residuals).mean()) + 1e-300
         own = sum(len(values) > 1 for values in fit.values)
         nats = fit.nats + OWN_NATS * own + self._unit_nats(fit)
-        nats += tuning.digits * evidence.digits(slopes, fit.vector, variance, tuning.most_digits)
+        if self._known.rate and self._known.rate.against in inputs_of(fit.expression):
+            nats += TIME_NATS
+        nats += evidence.digits(slopes, fit.vector, variance, tuning.most_digits)
         basis = np.pad(slopes, ((0, 0), (0, -count % 64)))
         screening.extend(basis, 0)
         nats += tuning.leaning * evidence.leaning(basis)

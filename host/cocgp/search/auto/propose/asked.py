@@ -96,4 +96,5 @@ def _split(x: Floats, table: Floats) -> tuple[float, float, list[float], list[fl
     low, high = x[cuts[best] : cuts[best] + 2].tolist()
     roundings = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 18))
     threshold = 0.0 if low <= 0 < high else next((t for t in roundings if low <= t < high), low)
-    return float(misfits[best]), threshold, *fitted[:, best].tolist()
+    below, above = fitted[:, best].tolist()
+    return float(misfits[best]), threshold, below, above

@@ -1,62 +1,84 @@
-"""The share of laws recovered from 1,000 exact rows, beside peers.
+"""The share of laws whose form is recovered, beside peers. `forms.py` describes the file.
 
-Recovered means an RMS error under 1e-5 of the law's spread on fresh points. The file has the
-columns name, formula and variables, the last like `a:1:5;b:0:2`. Its formulas are run as code.
+With the columns rows, noise, level and slips, as in `curves.csv`, each law has a table of its own.
 """
 
-import csv
 from functools import partial
 from pathlib import Path
 
 import searching
 
 # isort: split
+import forms
 import numpy as np
 import sympy
 
-ROWS = 1000
-RECOVERED = 1e-5
+SAVED_DIGITS = 5  # of a laboratory curve
 
 
-def draw(law, seed):
-    names, lows, highs = zip(
-        *(part.split(":") for part in law["variables"].split(";")), strict=True
-    )
-    symbols = {name: sympy.Symbol(name) for name in names}
-    function = sympy.lambdify(list(symbols.values()), sympy.parse_expr(law["formula"], symbols))
-    ends = np.array([lows, highs], float)
-    X = np.random.default_rng(seed).uniform(*ends, (2 * ROWS, len(names)))
-    return X, function(*X.T)
+def table(law, args, rng):
+    if "rows" in law.row:
+        return curve(law, rng)
+    X, y = law.draw(args.rows, rng)
+    y = y * (1 + args.relative * rng.normal(size=len(y)))
+    y = y + args.equal * np.sqrt(np.mean(y**2)) * rng.normal(size=len(y))
+    return np.c_[X, 10 ** rng.uniform(-1, 1, (len(y), args.useless))], y
+
+
+def curve(law, rng):
+    """Noise is a share of the value or of the range, or that of counts. A slip moves a decimal."""
+    rows, level, (first, *others) = int(law.row["rows"]), float(law.row["level"]), law.variables
+    X, y = law.draw(rows, rng)
+    if first.kinds and not others:
+        y = law.at(X := first.at(np.linspace(0, 1, rows))[:, None])
+    scale = y if law.row["noise"] == "relative" else np.ptp(y)
+    y = rng.poisson(y) if law.row["noise"] == "counts" else rng.normal(y, level * np.abs(scale))
+    y = np.array([float(f"{value:.{SAVED_DIGITS}g}") for value in y])
+    slips = rng.choice(rows, int(law.row["slips"]), replace=False)
+    y[slips] *= rng.choice([0.1, 10], len(slips))
+    return X, y
 
 
 def cocgp(X, y, seed, args):
-    result = searching.fit(X, y, searching.settings(args, time=args.seconds, seed=seed))
-    note = f"{result.search_seconds:.2f} s, size {result.model.formula.size}"
-    note += ", exact" if result.solved else ""
-    return result.model.predict, note + (f": {result.model.text()[:160]}" if args.verbose else "")
+    settings = searching.settings(args, time=args.seconds, seed=seed)
+    result = searching.fit(X, y, settings, tuning=getattr(args, "tuning", None))
+    return forms.parsed(result.model.text(), X.shape[1]), f"{result.search_seconds:.2f} s"
 
 
 def by_peer(name, X, y, seed, args):
-    close_enough = float((RECOVERED / 10) ** 2 * y.var())
-    return searching.peer(name).recover(X, y, args.seconds, seed, close_enough), ""
+    text = searching.peer(name).recover(X, y, args.seconds, seed)
+    return forms.parsed(text, X.shape[1]), ""
 
 
-def errors(tool, args):
-    """For each law and seed: the law's name, the relative error on fresh points, and a note."""
-    for law in csv.DictReader(args.file.read_text().splitlines()):
-        for seed in searching.seeds(args) if not args.only or law["name"] in args.only else ():
-            X, y = draw(law, seed)
-            predict, note = tool(X[:ROWS], y[:ROWS], seed, args)
-            yield law["name"], np.sqrt(np.mean((predict(X[ROWS:]) - y[ROWS:]) ** 2)) / y.std(), note
+def outcomes(tool, args):
+    """For each law and seed: its name, whether it was recovered, the formula and a note."""
+    for place, law in enumerate(forms.read(args.file)):
+        is_wanted = not args.only or {law.name, law.row.get("half")} & {*args.only}
+        for seed in searching.seeds(args) if is_wanted else ():
+            rng = np.random.default_rng([seed, place])
+            formula, note = tool(*table(law, args, rng), seed, args)
+            yield law.name, law.is_met_by(formula, rng), formula, note
+
+
+def add_options(options):
+    options.add_argument("file", type=Path)
+    options.add_argument("--rows", type=int, default=1000)
+    options.add_argument("--relative", type=float, default=0, help="noise, as a share of the value")
+    options.add_argument("--equal", type=float, default=0, help="noise, as a share of the RMS")
+    options.add_argument("--useless", type=int, default=0, help="columns that the law ignores")
+
+
+def main():
+    add_options(options := searching.parser(__doc__, seeds=1))
+    args = options.parse_args()
+    for name in args.tools:
+        tool, found = cocgp if name == "cocgp" else partial(by_peer, name), []
+        for law, is_law, formula, note in outcomes(tool, args):
+            found.append(is_law)
+            shown = str(sympy.N(formula, 4))[:160] if args.verbose else ""
+            print(f"{name} {law:14} {'ok  ' if is_law else 'MISS'} {note} {shown}", flush=True)
+        print(f"{name} recovered {sum(found)} of {len(found)}: {np.mean(found):.0%}")
 
 
 if __name__ == "__main__":
-    options = searching.parser(__doc__, seeds=1)
-    options.add_argument("file", type=Path)
-    args = options.parse_args()
-    for name in args.tools:
-        outcomes = []
-        for law, error, note in errors(cocgp if name == "cocgp" else partial(by_peer, name), args):
-            outcomes.append(error < RECOVERED)
-            print(f"{name} {law:14} {'ok  ' if outcomes[-1] else 'MISS'} {error:.0e} {note}")
-        print(f"{name} recovered {sum(outcomes)} of {len(outcomes)}: {np.mean(outcomes):.0%}")
+    main()

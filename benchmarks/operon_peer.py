@@ -3,6 +3,7 @@
 Needs `pip install pyoperon==0.6.2`, whose private hooks let a run stop on CPU time.
 """
 
+import re
 import time
 from unittest.mock import patch
 
@@ -63,21 +64,27 @@ def _regressor(seed, **changes):
 def regress(X, y, seconds, seed):
     """Chosen by description length with a forest's noise estimate. Gives a predictor, and the
     formula over `x0`, `x1`, …"""
+    model = _regressor(seed, **_choice(X, y, seed)).fit_for(X, y, seconds)
+    return model.predict, sympy.parse_expr(_text(model))
+
+
+def recover(X, y, seconds, seed):
+    """In raw units, with roots and squares, and chosen by description length."""
+    model = _regressor(
+        seed, allowed_symbols=SYMBOLS + ",sqrt,square", **FOR_PRECISION, **_choice(X, y, seed)
+    )
+    return _text(model.fit_for(X, y, seconds))
+
+
+def _text(model):
+    text = model.get_model_string(model.model_, 12).replace("^", "**")
+    return re.sub(r"X(\d+)", lambda match: f"x{int(match[1]) - 1}", text)
+
+
+def _choice(X, y, seed):
     forest = RandomForestRegressor(30, random_state=seed).fit(X[:5000], y[:5000])
-    noise = max(np.std(forest.predict(X[:5000]) - y[:5000]), 1e-6)
-    choice = {"uncertainty": [noise], "model_selection_criterion": "minimum_description_length"}
-    model = _regressor(seed, **choice).fit_for(X, y, seconds)
-    names = {f"X{i + 1}": sympy.Symbol(f"x{i}") for i in range(X.shape[1])}
-    formula = sympy.parse_expr(model.get_model_string(model.model_, 9).replace("^", "**"), names)
-    return model.predict, formula
-
-
-def recover(X, y, seconds, seed, close_enough):
-    """In raw units, with roots and squares, keeping the most accurate formula."""
-    choice = {"model_selection_criterion": "mean_squared_error", **FOR_PRECISION}
-    model = _regressor(seed, allowed_symbols=SYMBOLS + ",sqrt,square", **choice)
-    model.fit_for(X, y, seconds, lambda front: min(m.GetFitness(0) for m in front) < close_enough)
-    return lambda rows: model.predict(rows).astype(float)
+    noise = max(np.std(forest.predict(X[:5000]) - y[:5000]), 1e-6 * np.std(y))
+    return {"uncertainty": [noise], "model_selection_criterion": "minimum_description_length"}
 
 
 def seconds_to_solve(problem, cap, seed, steps):

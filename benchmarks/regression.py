@@ -13,7 +13,8 @@ from sklearn.model_selection import train_test_split
 
 
 def cocgp(X, y, seed, args):
-    model = searching.fit(X, y, searching.settings(args, time=args.seconds, seed=seed)).model
+    settings = searching.settings(args, time=args.seconds, seed=seed)
+    model = searching.fit(X, y, settings, tuning=getattr(args, "tuning", None)).model
     if args.verbose:
         print(f"  training R² {model.formula.r2:.4f}: {model.text()}")
     return model.predict, model.formula.size

@@ -20,6 +20,7 @@ class Prior:
     factor: float = 1.0  # for each factor of a term
     constant: float = 0.7  # for each constant, beside the digits that it needs
     bracket: float = 0.3
+    function: float = 0.9  # beside the operator's own, so that 1 + c·x beats a faint exp(c·x)
     nesting: float = 3.0  # for each function that a function lies within; laws seldom nest them
     rare_power: float = 4.0  # a whole or half power that `_POWERS` lacks
     real_power: float = 2.5  # a fitted one
@@ -27,7 +28,7 @@ class Prior:
     unscaled: float = 2.5  # exp or tanh of a term with no constant, which few units would allow
     repeat: float = 1.0  # a factor that the formula already has, as in x^n/(x^n + k)
     return_of_column: float = 2.0  # a column in a second guise, as approximations have it
-    logistic: float = -2.5  # 1/(1 ± exp u) is commoner than its pieces suggest
+    logistic: float = -3.4  # 1/(1 ± exp u) is commoner than its pieces suggest
     # A table that no formula fits closely follows no law. Each of several columns often just adds
     # a little there, and a constant that comes out near 1 does so by chance.
     linear: float = -3.5  # for each plain column of the sum
@@ -77,7 +78,7 @@ class _Reading:
             inner = (
                 prior.repeat if arg in met else self.sum(arg, depth + 1) - prior.term - prior.factor
             )
-            nats += OPERATORS[op].nats + prior.nesting * depth + inner
+            nats += prior.function + OPERATORS[op].nats + prior.nesting * depth + inner
             nats += prior.unscaled * (op in ("exp", "tanh") and abs(arg.terms[0][1]) == 1)
         met.update([(atom, exponent), atom if op in COLUMNS else arg])
         return nats

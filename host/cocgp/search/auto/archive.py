@@ -22,7 +22,7 @@ NOISY_GAIN = 0.15  # islands gain less than this once what is left is mostly noi
 def draw_base(judge: Judge, front: Front, rng: np.random.Generator) -> Entry:
     """An entry to build on: the best at a random price, or any niche's."""
     top = front.best()
-    if rng.random() < 0.65:
+    if rng.random() < judge.space.tuning.by_price:
         return front.best(judge.space.price(rng, 3 * judge.slope(top)) - judge.space.node_price / 2)
     size = top.size * rng.random() * 1.1 + 2
     return front.niches[min(front.niches, key=lambda own: abs(own - size))]

@@ -33,7 +33,6 @@ from cocgp.search.auto.score import Judge
 
 BARE_COLUMNS = 128  # that compete with the islands' parts
 CROSS = 0.3  # how often another formula's parts do too
-REGROW = 0.25  # how often a piece of the base is cut first, for a better one to take its place
 
 
 class Task(NamedTuple):
@@ -99,7 +98,11 @@ class _Steps:
 
     def _base(self, regrow: bool) -> Entry:
         base = draw_base(self._judge, self._front, self._rng)
-        if (base.exact or self._rng.random() < REGROW) and regrow and not base.is_constant:
+        if (
+            (base.exact or self._rng.random() < self._space.tuning.regrow)
+            and regrow
+            and not base.is_constant
+        ):
             return self._refiner.refitted(edits.pruned(base.tape, self._rng), base) or base
         return base
 

@@ -70,6 +70,8 @@ class Tuning:
     node_nats: float = 1.5  # what a node usually costs under the prior, as a price for snapping
 
     # Archive
+    regrow: float = 0.25  # how often a piece of a base is cut, for a better one to take its place
+    by_price: float = 0.65  # how often a base is the best at some price, and not just any size's
     lineages: int = 8
     patience: int = 12  # steps without headway after which a lineage starts again
     headway: float = 0.2

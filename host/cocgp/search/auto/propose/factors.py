@@ -8,7 +8,7 @@ import numpy as np
 
 from cocgp.arrays import Floats
 from cocgp.fitting import screening
-from cocgp.fitting.tape import ADD, FREE, NUMBER, RESTING, Tape, to_tape
+from cocgp.fitting.tape import Tape, to_tape
 from cocgp.formula import terms
 from cocgp.formula.terms import COLUMNS, Sum, call, power, scale
 from cocgp.search.auto import edits
@@ -26,7 +26,6 @@ from cocgp.search.auto.propose.shapes import (
 )
 from cocgp.search.auto.sample import Space
 
-ROBUST_PASSES = 2
 NEAR_WHOLE = 0.2  # a signed factor's power this close to a whole number is that number
 
 
@@ -63,10 +62,8 @@ class Factoring:
         self.weight /= self.weight.max() or 1
         logs[:, ~usable] = 0
         self._table = table = np.concatenate([np.ones((1, len(scales))), logs])
-        self.is_usable = np.count_nonzero(self.weight) > max(
-            len(factors) + 1, usable.size / 2 * (space.size / len(space.sample.y))
-        )
-        # A factor that passes through zero gives its logarithm long tails.
+        rows = min(space.size, len(scales))
+        self.is_usable = np.count_nonzero(self.weight) > max(len(factors) + 1, rows / 2)
         self._fit = np.linalg.lstsq((table[:-1] * self.weight).T, table[-1] * self.weight)[0]
 
     def basis(self) -> Floats:
@@ -75,35 +72,25 @@ class Factoring:
         return basis
 
     def formula(self) -> Tape:
-        level, *powers = self._fit.tolist()
-        factors, signs = [], np.sign(self._y) * self.weight
-        odd = []
-        for place, (tape, values) in enumerate(zip(self._factors, self._values, strict=True)):
-            whole, signed = round(powers[place]), values.min() < 0
-            if (
-                not self._space.vocabulary.real_powers
-                or (values == 0).any()
-                or (signed and abs(powers[place] - whole) < NEAR_WHOLE)
-                or (signed and not self._space.vocabulary.has_abs)
-            ):
-                level += (powers[place] - whole) * np.average(
-                    self._table[place + 1], weights=self.weight
-                )
+        vocabulary, (level, *powers) = self._space.vocabulary, self._fit.tolist()
+        factors, signs, odd = [*self._factors], np.sign(self._y) * self.weight, []
+        for place, (power_, values) in enumerate(zip(powers, self._values, strict=True)):
+            whole, is_signed = round(power_), values.min() < 0
+            is_whole = is_signed and (abs(power_ - whole) < NEAR_WHOLE or not vocabulary.has_abs)
+            if is_whole or not vocabulary.real_powers or (power_ < 0 and not values.all()):
+                level += (power_ - whole) * np.average(self._table[place + 1], weights=self.weight)
                 powers[place] = whole
-                if signed and whole % 2:
+                if is_signed and whole % 2:
                     odd.append(place)
                     signs = signs * np.sign(values)
-            elif signed:
-                tape = edits.called("abs", tape)
-            factors.append(tape)
+            elif is_signed:
+                factors[place] = edits.called("abs", factors[place])
         for place in odd:  # its sign may belong to the law, or only its size
             if abs((flipped := signs * np.sign(self._values[place])).sum()) > abs(signs.sum()):
                 signs, factors[place] = flipped, edits.called("abs", factors[place])
         coefficient = np.copysign(np.exp(level), signs.sum())
-        product = edits.product(factors, powers)
-        return self._space.normalised(
-            np.concatenate([[(NUMBER, 0, RESTING)], product, [(ADD, coefficient, FREE)]])
-        )
+        tape = edits.total([edits.product(factors, powers)], [coefficient], edits.ZERO)
+        return self._space.normalised(tape)
 
 
 def powers(space: Space, rng: np.random.Generator) -> Iterator[Proposal]:

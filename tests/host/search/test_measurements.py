@@ -1,0 +1,170 @@
+"""What a laboratory produces, fitted with the default settings."""
+
+import numpy as np
+import pytest
+import sympy
+from scipy.optimize import curve_fit
+
+from cocgp import Settings, fit
+from cocgp.formula.constants import with_values
+from cocgp.formula.evaluate import evaluate
+
+
+def found(X, y, generations=6000, **settings):
+    X = np.reshape(X, (len(y), -1))
+    return fit(X, y, Settings(generations=generations, **settings), features=[*"xab"][: X.shape[1]])
+
+
+def form(result):
+    """The formula with every number but whole exponents written as c."""
+
+    def bare(node):
+        if node.is_number:
+            return sympy.Symbol("c")
+        if node.is_Pow and node.exp.is_Integer:
+            return bare(node.base) ** node.exp
+        return node.func(*map(bare, node.args)) if node.args else node
+
+    return bare(result.model.sympy())
+
+
+def same_form(result, text):
+    return form(result) == sympy.sympify(text)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(4)
+
+
+def test_relative_noise_over_many_decades_and_a_useless_column(rng):
+    X = 10 ** rng.uniform([20, 5, -1], [24, 8, 1], (150, 3))
+    result = found(X, 6.7e-11 * X[:, 0] / X[:, 1] ** 2 * rng.normal(1, 0.02, 150))
+    assert same_form(result, "c*x/a**2")
+    noise = result.model.formula.uncertainty
+    assert (noise.kind, noise.sigma) == ("relative", pytest.approx(0.02, rel=0.2))
+
+
+def test_relative_noise_on_both_signs(rng):
+    X = 10 ** rng.uniform(-2, 2, (150, 2)) * rng.choice([-1, 1], (150, 2))
+    result = found(X, 3.3 * X.prod(axis=1) * rng.normal(1, 0.01, 150))
+    assert same_form(result, "c*x*a")
+
+
+def test_counts_with_zeros(rng):
+    x = np.linspace(0, 20, 200)
+    y = rng.poisson(900 * np.exp(-0.4 * x)).astype(float)
+    result = found(x, y)
+    assert (y == 0).any() and result.model.formula.uncertainty.kind == "counts"
+    assert result.model.predict(x[:100, None]) == pytest.approx(900 * np.exp(-0.4 * x[:100]), 0.06)
+
+
+def test_rounding_is_not_chased(rng):
+    x = rng.uniform(1, 9, 100)
+    result = found(x, np.round(1.37 * np.sqrt(x), 2))
+    assert result.model.formula.size == 5
+    assert result.model.formula.uncertainty.kind == "rounding"
+
+
+@pytest.mark.parametrize("factor", [1000, 10, 1.2, 0.1])
+def test_a_wrong_row_is_named_and_bends_nothing(rng, factor):
+    X = rng.uniform(1, 5, (100, 2))
+    y = X @ [3.4, 2.2] + rng.normal(0, 0.05, 100)
+    y[41] *= factor
+    result = found(X, y, 3000)
+    between = rng.uniform(1, 5, (2000, 2))
+    assert result.outliers == (41,)
+    assert result.model.predict(between) == pytest.approx(between @ [3.4, 2.2], abs=0.06)
+
+
+def test_outliers_are_counted_among_the_callers_rows(rng):
+    x = rng.uniform(1, 5, (20_000, 1))
+    y = 3.4 * x[:, 0] + rng.normal(0, 0.05, len(x))
+    y[[700, 15_000]] += 2
+    weights = np.r_[np.zeros(10), np.ones(len(x) - 10)]
+    assert fit(x, y, Settings(generations=400), weights=weights).outliers == (700, 15_000)
+
+
+def test_a_peak_shows_its_centre_and_width(rng):
+    x = np.linspace(500, 600, 120)
+    result = found(x, 20 + 90 * np.exp(-((x - 531) ** 2) / (2 * 4.5**2)) + rng.normal(size=120))
+    values = sorted(abs(constant.value) for constant in result.model.constants)
+    assert values == pytest.approx([4.5, 20, 90, 531], rel=0.02)
+
+
+def test_nine_rows_of_growth_give_a_logistic():
+    x = np.array([2.0, 5, 9, 13, 18, 22, 26, 31, 36])
+    y = 60 / (1 + 15 * np.exp(-0.16 * x)) + [0.5, -0.7, 0.3, 0.9, -0.8, 0.1, -0.6, 0.8, -0.3]
+    assert same_form(found(x, y, 12_000), "c/(c + c*exp(c*x))")
+
+
+def test_a_hill_curve_from_a_dose_of_zero():
+    x = np.r_[0, np.geomspace(0.1, 40, 50)]
+    result = found(x, x**2.3 / (x**2.3 + 17.5), 60_000)
+    assert result.model.text() == "x**2.3/(x**2.3 + 17.5)"
+
+
+def test_a_wave_over_many_cycles_is_one_sine():
+    x = np.linspace(0, 150, 400)
+    assert found(x, np.sin(1.37 * x), 60_000).model.text() == "sin(1.37*x)"
+
+
+def test_a_smooth_numerical_error_is_not_chased():
+    x = np.linspace(0, 3, 600)
+    result = found(x, 2.6 * x**2 + 3e-4 * np.sin(2 * x) * np.exp(np.cos(3 * x)))
+    assert result.model.formula.size == 5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_copied_rows_of_noise_are_no_evidence(seed):
+    table = np.random.default_rng(seed).normal(size=(30, 4)).repeat(10, axis=0)
+    assert found(table[:, :3], table[:, 3], 3000).model.formula.size == 1
+
+
+def test_repeated_measurements_are_evidence(rng):
+    x = np.repeat([1.0, 2, 3, 4], 500)
+    y = np.round(0.1 * x + rng.normal(size=2000))  # many rows are equal by chance
+    predicted = found(x, y, 1200).model.predict(np.array([[1.0], [4.0]]))
+    assert predicted[1] - predicted[0] == pytest.approx(0.3, abs=0.15)
+
+
+def test_squared_loss_is_least_squares_with_scipys_errors(rng):
+    x = np.linspace(0, 8, 60)
+    y = 7.3 * np.exp(-0.43 * x) + rng.normal(0, 0.05, 60)
+    result = found(x, y, loss="squared")
+    best, covariance = curve_fit(lambda t, a, k: a * np.exp(k * t), x, y, [7, -0.4])
+    model, errors = result.model, np.sqrt(np.diag(covariance))
+    assert [c.value for c in model.constants] == pytest.approx(best, rel=1e-4)
+    assert [c.error for c in model.constants] == pytest.approx(errors, rel=1e-3)
+    slopes = np.c_[np.exp(best[1] * x), best[0] * x * np.exp(best[1] * x)]
+    variances = np.einsum("ri,ij,rj->r", slopes, covariance, slopes)
+    variances += np.square(y - model.predict(x[:, None])).sum() / 58
+    assert model.std(x[:, None]) == pytest.approx(np.sqrt(variances), rel=1e-3)
+
+
+def test_constants_keep_only_useful_digits_and_are_the_formulas_own(rng):
+    x = np.linspace(300, 500, 40)
+    model = found(x, 2.4e8 * np.exp(-7100 / x) * rng.normal(1, 0.02, 40)).model
+    noise, expression = model.formula.uncertainty, model.formula.expression
+    assert all(len(f"{abs(c.value):e}".partition("e")[0].rstrip("0")) <= 6 for c in model.constants)
+    listed = dict(zip(noise.places, (c.value for c in model.constants), strict=True))
+    assert evaluate(with_values(expression, listed), x[:, None]) == pytest.approx(
+        model.predict(x[:, None]), rel=0
+    )
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        "x/(1 + x*(1 - cos(a))/b**2)",
+        "sqrt(x - a + 7*b**2)",
+        "3*exp(-(x - a)**2/(2*b**2))/b",
+        "x*tanh(4*a/b)",
+    ],
+)
+def test_a_hard_law_splits_into_easier_ones(rng, law):
+    X, law = rng.uniform(0.7, 3, (200, 3)), sympy.sympify(law)
+    result = found(X, sympy.lambdify([*"xab"], law)(*X.T), 400_000)
+    fresh = rng.uniform(0.7, 5, (50, 3))
+    assert result.solved and result.model.formula.size <= 22
+    assert result.model.predict(fresh) == pytest.approx(sympy.lambdify([*"xab"], law)(*fresh.T))

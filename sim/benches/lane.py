@@ -39,7 +39,8 @@ class Bus:
     async def write(self, *writes, lanes=1):
         for space, items, size, address in writes:
             for index in range(len(items) // size):
-                data = int.from_bytes(items[index * size :][:size], "little") % 2**SHAPES.data_bits
+                item = int.from_bytes(items[index * size :][:size], "little", signed=True)
+                data = item % 2**SHAPES.data_bits
                 await self.step(space=space, address=address + index, data=data, lanes=lanes)
         await self.step()
 
@@ -107,7 +108,8 @@ async def epochs_equal_the_model_even_after_an_abort(dut):
         await bus.write(ENCODING.seed(1), ENCODING.budget(Epoch(0, 1000), 1), START)
         await clocks(int(rng.integers(1, 1000)))
         await bus.step()
-        await bus.step(abort=1)
+        for _ in range(2):  # the dispatcher's abort is far longer
+            await bus.step(abort=1)
 
         await bus.set_parent(grid, parent)
         model.set_parent(parent)

@@ -130,7 +130,7 @@ def main():
     add("--only", type=listed(str), default=["F4", "F5"])
     add("--islands", type=listed(int), default=[0, 1, 4, 16], help="solve: on cpu; 0 is the board")
     add("--cpu-seconds", type=float, default=20.0, help="solve: the limit on cpu")
-    add("--board-seconds", type=float, default=2.0, help="solve: the limit on the board")
+    add("--board-seconds", type=float, default=3.0, help="solve: the limit on the board")
     args = parser.parse_args()
     board = BOARDS[args.board]
     board = replace(board, config=replace(board.config, lanes=args.lanes or board.config.lanes))

@@ -20,7 +20,8 @@ LINK_SECONDS_PER_EPOCH = 2e-4  # of the host's CPU, for frames and system calls
 
 
 def lane_clocks(rules, rows, report):
-    """A little more than a lane takes; `board.py rate` prints how much, from simulation."""
+    """Roughly what a lane takes. `board.py rate` compares the second case with simulation; the
+    first adds 30% to the clocks that the arithmetic is busy."""
     if rules.loss == Loss.PROJECTED:
         padded, nodes = -(-rows // 32) * 32, report.node_evaluations / rows
         computing = nodes * padded + report.evaluations * (4 * padded + 128)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # From a ULX3S in its box to a bitstream, in build/ under the current folder. Needs the fpga extra.
-# Options go to `cocgp build`: a full 85F takes about 20 minutes, and `--lanes 1` about two.
+# Options go to `cocgp build`: a full 85F takes about 30 minutes, and `--lanes 1` about two.
 set -euo pipefail
 
 # The core that will go on the chip, under Verilator, against the golden model.

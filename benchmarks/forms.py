@@ -1,7 +1,7 @@
 """Known laws, and whether a formula has the form of one.
 
 A file of laws has the columns name, formula and variables, the last like `a:1:5;b:0.1:10:log`.
-After a variable's range may come `log`, `int` or `even`, and `signed`. Its formulas are run as code.
+After a range may come `log`, `int` or `even`, and `signed`. Its formulas are run as code.
 """
 
 import csv

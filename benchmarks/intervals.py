@@ -6,7 +6,7 @@ import searching
 import forms
 import numpy as np
 
-# A law, its constants, a range, the rows, and the noise as a share of the value or else of the range
+# A law, its constants, a range, the rows, and the noise as shares of the value and of the range
 LAWS = [
     ("{}*x0 + {}", (2.71, 4.13), (0, 10), 30, 0, 0.02),
     ("{}*exp(-{}*x0)", (8.3, 0.417), (0, 9), 40, 0, 0.01),
@@ -37,6 +37,5 @@ if __name__ == "__main__":
                 near = [abs(abs(c.value) - truth) < 1.96 * c.error for c in model.constants]
                 covered.append(any(near))
     draws = args.seeds * len(LAWS)
-    print(
-        f"{np.mean(covered):.1%} of {len(covered)} intervals; {others} of {draws} draws gave another form"
-    )
+    print(f"{np.mean(covered):.1%} of {len(covered)} intervals hold the truth")
+    print(f"{others} of {draws} draws gave another form")

@@ -19,10 +19,10 @@ HEADWAY_PRICE = 0.05  # for each node, so that mere growth is no headway
 NOISY_GAIN = 0.15  # islands gain less than this once what is left is mostly noise
 
 
-def draw_base(judge: Judge, front: Front, rng: np.random.Generator) -> Entry:
+def draw_base(judge: Judge, front: Front, lawful: bool, rng: np.random.Generator) -> Entry:
     """An entry to build on: the best at a random price, or any niche's."""
     top = front.best()
-    if rng.random() < judge.space.tuning.by_price:
+    if rng.random() < judge.space.tuning.by_price[lawful]:
         return front.best(judge.space.price(rng, 3 * judge.slope(top)) - judge.space.node_price / 2)
     size = top.size * rng.random() * 1.1 + 2
     return front.niches[min(front.niches, key=lambda own: abs(own - size))]

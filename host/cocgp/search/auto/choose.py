@@ -36,15 +36,12 @@ class Chooser:
         price = min(tuning.knee * self._judge.slope(shorter), STEEPEST_KNEE)
         if shorter.merit - entry.merit > price * (entry.size - shorter.size):
             return False
-        space = self._space
-        residuals = self._judge.predictions(entry.tape) - space.sample.y
-        residuals *= space.weighted[entry.noise].without(entry.outliers).scales
-        # Signs, since an approximation's few largest errors would hide all the rest
-        own, others = (
-            np.sign(residuals[: len(self._neighbours)]),
-            np.sign(residuals[self._neighbours]),
-        )
-        return bool((own * others).mean() > SMOOTH)
+        return self.is_smooth(entry)
+
+    def is_smooth(self, entry: Entry) -> bool:
+        """Whether neighbouring rows' residuals agree in sign, as those of noise would not."""
+        signs = np.sign(self._judge.predictions(entry.tape) - self._space.sample.y)
+        return bool((signs[: len(self._neighbours)] * signs[self._neighbours]).mean() > SMOOTH)
 
     @cached_property
     def _neighbours(self) -> Indices:

@@ -91,17 +91,18 @@ class Finisher:
         return self.outliers_of(formula.expression, found.noise) if found else np.zeros(0, np.int64)
 
     def outliers_of(self, expression: Expression, noise: Noise) -> Indices:
-        data = self._data
-        if not self._judge.most_outliers(len(data.y)):
-            return np.zeros(0, np.int64)
-        predicted = evaluate(expression, data.X)
-        view = Sample.of(data.X.T[:0], data.y, data.weights, False).under(noise)
-        rows = self._outliers(np.resize(predicted, len(view.y)), view)
-        return (
-            rows[np.abs(data.y - predicted)[rows] > LEAST_OUTLIER * self._tolerances[rows]]
-            if len(rows)
-            else rows
-        )
+        data, found = self._data, [np.zeros(0, np.int64)]
+        blocks = -(-len(data.y) // REFIT_ROWS) if self._judge.most_outliers(len(data.y)) else 0
+        for first in range(blocks):  # every nth row, so that each block is a fair sample
+            rows = slice(first, None, blocks)
+            y, predicted = data.y[rows], evaluate(expression, data.X[rows])
+            weights = None if data.weights is None else data.weights[rows]
+            view = Sample.of(np.empty((0, len(y))), y, weights, False).under(noise)
+            wrong = self._outliers(np.resize(predicted, len(view.y)), view, len(data.y))
+            if len(wrong):
+                least = LEAST_OUTLIER * exact_tolerances(y, data.spread)[wrong]
+                found.append(first + blocks * wrong[np.abs(y - predicted)[wrong] > least])
+        return np.sort(np.concatenate(found))
 
     def _most_wrong(self, entry: Entry) -> float:
         return 2 * len(entry.outliers) * len(self._data.y) / self._space.size
@@ -110,9 +111,9 @@ class Finisher:
     def _tolerances(self) -> Floats:
         return exact_tolerances(self._data.y, self._data.spread)
 
-    def _outliers(self, predicted: Floats, view: Sample) -> Indices:
+    def _outliers(self, predicted: Floats, view: Sample, among: int) -> Indices:
         most, nats = self._judge.most_outliers(view.size), self._space.tuning.outlier_nats
-        price, spread = math.log(view.size) + nats, robust_spread(view)
+        price, spread = math.log(among) + nats, robust_spread(view)
         _, cut, squares = misfit(predicted, view, most, price, spread)
         return np.flatnonzero(squares > cut)
 
@@ -132,7 +133,7 @@ class Finisher:
         if sample is not space.sample:
             predicted = views.values(tape, sample.columns, len(sample.y), np.array([len(tape) - 1]))
             view = sample.under(noise)
-            view = view.without(tuple(self._outliers(predicted[0], view).tolist()))
+            view = view.without(tuple(self._outliers(predicted[0], view, view.size).tolist()))
         if not entry.is_constant or noise.link or entry.outliers:
             tape = self._simplified(tape, view, entry.exact)
         if space.loss.penalty == Penalty.WORST and not entry.exact:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from cocgp.devices import Device, Epoch, Report
+from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
 from cocgp.formula.familiar import familiar
 from cocgp.formula.printed import to_form
@@ -31,6 +32,7 @@ from cocgp.search.auto.tuning import Tuning
 from cocgp.search.data import Data
 from cocgp.search.method import Method, draw_seed
 
+SLIGHT_MISS = 0.05  # of the target's spread
 ROWS_PER_EFFORT = 1500  # a step on this many more rows takes about as long again
 
 
@@ -162,7 +164,12 @@ class Auto(Method):
         return found
 
     def outliers(self, formula: Formula) -> tuple[int, ...]:
-        return tuple(self.data.rows_given(self._finisher.outliers(formula)).tolist())
+        data, rows = self.data, self._finisher.outliers(formula)
+        if len(rows) and self._chooser.is_smooth(self._chosen(True)):
+            # With no noise in sight, a slight miss is the formula's fault and not the row's.
+            misses = abs(data.y[rows] - evaluate(formula.expression, data.X[rows]))
+            rows = rows[misses > SLIGHT_MISS * data.spread]
+        return tuple(data.rows_given(rows).tolist())
 
     def state(self) -> dict[str, Any]:
         return {"steps": self._steps, "standing": self._standing, **self._archive.state()}

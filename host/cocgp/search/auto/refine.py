@@ -95,7 +95,7 @@ class Refiner:
         """Offers a tape that was fitted on `rows`, refitted on all if that could count."""
         space, size = self._space, views.outline(tape)[1][-1]
         cost, _ = fit(tape, view, space.size, 0, np.inf)
-        # The view's cost lacks the prices of unequal noise and of outliers, so it errs on the low side.
+        # The view's cost lacks the prices of unequal noise and of outliers, so it errs low.
         hope = 3 * (np.count_nonzero(tape[:, STATE] == FREE) + 2) * (1 / rows - 1 / space.size)
         if not base.exact and cost - hope > self._fronts[0].cost_at(0.75 * size) + space.node_price:
             return None

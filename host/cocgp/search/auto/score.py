@@ -26,6 +26,7 @@ FEWEST_ROWS_FOR_OUTLIERS = 10
 LEAST_OUTLIER = 1e4  # exact tolerances; a law that cancels digits may be off by less
 EXACT_BONUS = 1.0  # in cost, over an approximation that is as close on average
 ROWS_PER_EXACT_CONSTANT, SPARE_EXACT_ROWS = 4, 12  # with fewer, an exact fit proves no law
+MOST_POLE_CONSTANTS, FEWEST_POLE_ROWS, POLE_UNEXPLAINED = 3, 50, 0.003  # of a noisy law with a pole
 _NO_SITES = np.zeros(0, np.int64)
 
 
@@ -131,11 +132,10 @@ class Judge:
             return None
         if not space.vocabulary.admits(form):
             return None
-        may_have_poles = self._shows_its_poles(size, len(constants), verdict)
-        if not (is_bounded(tape, space.ranges) or (may_have_poles and self._is_finite(tape))):
-            return None
-        if form.terms and space.shape and not space.shape.holds(form, space.atoms, space.ranges):
-            return None
+        if not is_bounded(tape, space.ranges):
+            if not (self._shows_its_poles(size, len(constants), verdict) and self._is_finite(tape)):
+                return None
+            nats += tuning.pole_nats * (not verdict.exact)
         digits, leaning = self._evidence_of_constants(tape, constants, verdict)
         stray = self._wildness.stray(tape) if form.terms and not verdict.exact else 0.0
         risk = (1 + tuning.rough_risk * roughness) * (leaning + tuning.wild_nats * stray)
@@ -164,10 +164,15 @@ class Judge:
         space = self.space
         if verdict.exact:
             return space.distinct >= ROWS_PER_EXACT_CONSTANT * constants + SPARE_EXACT_ROWS
-        if size > space.tuning.law_sizes[1] or verdict.unexplained > 0.01 or not verdict.noise:
+        if (
+            size > space.tuning.law_sizes[1]
+            or verdict.unexplained > POLE_UNEXPLAINED
+            or not verdict.noise
+        ):
             return False
-        sizes = np.abs(space.y)
-        return constants <= 3 and space.distinct >= 50 and sizes.max() > 20 * np.median(sizes)
+        # Several columns may never meet where the law is undefined. One column must cross it.
+        shows = len(space.varying) > 1 or np.abs(space.y).max() > 20 * np.median(np.abs(space.y))
+        return shows and constants <= MOST_POLE_CONSTANTS and space.distinct >= FEWEST_POLE_ROWS
 
     def _evidence_of_constants(
         self, tape: Tape, constants: Floats, verdict: Verdict

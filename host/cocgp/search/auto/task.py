@@ -96,21 +96,18 @@ class _Steps:
             self._checked += 1
         return bool(self._clock and self._clock.expired())
 
-    def _base(self, regrow: bool) -> Entry:
-        base = draw_base(self._judge, self._front, self._rng)
-        if (
-            (base.exact or self._rng.random() < self._space.tuning.regrow)
-            and regrow
-            and not base.is_constant
-        ):
-            return self._refiner.refitted(edits.pruned(base.tape, self._rng), base) or base
+    def _base(self, outlook: Outlook, regrow: bool) -> Entry:
+        rng, base = self._rng, draw_base(self._judge, self._front, outlook.lawful, self._rng)
+        cuts = base.exact or rng.random() < self._space.tuning.regrow[outlook.lawful]
+        if regrow and cuts and not base.is_constant:
+            return self._refiner.refitted(edits.pruned(base.tape, rng), base) or base
         return base
 
     def _outlook(self) -> Outlook:
         """Even a rough table may be a law that is not yet found, or one under much noise."""
         space, gain, best = self._space, self._front.gain, self._fronts[-1].best()
         odds = max(space.tuning.lawful / max(best.unexplained, 1e-300), gain)
-        return Outlook(gain, space.rows_to_show(gain), self._rng.random() < odds)
+        return Outlook(gain, space.rows_to_show(gain), bool(self._rng.random() < odds))
 
     def _move(self) -> None:
         rng = self._rng
@@ -121,7 +118,9 @@ class _Steps:
             move = propose.variations.rewritten if rng.random() < 0.6 else propose.variations.pruned
             base = self._front.best(0.02)
         else:
-            base = self._base(regrow=move in (propose.products.added, propose.shapes.added))
+            base = self._base(
+                outlook, regrow=move in (propose.products.added, propose.shapes.added)
+            )
         self._develop(move(self._space, base, outlook, rng), base)
 
     def _develop(self, proposals: Iterator[Proposal], base: Entry) -> None:
@@ -130,7 +129,8 @@ class _Steps:
                 self._refiner.develop(proposal, base)
 
     def _start_islands(self) -> Entry:
-        space, rng, task, base = self._space, self._rng, self._task, self._base(regrow=True)
+        space, rng, task = self._space, self._rng, self._task
+        base = self._base(self._outlook(), regrow=True)
         site, rows = choose_site(base.tape, space.vocabulary.roots, rng), self._islands.pool
         [gap] = gaps(base.tape, [site], choose_view(space, base, rng), -(-rows // BLOCK) * BLOCK)
         self._islands.start(gap, self._front.gain, task.subset, task.generations, rng)
@@ -142,7 +142,7 @@ class _Steps:
         columns = edits.some(space.varying, BARE_COLUMNS, rng)
         others = [np.array([(COLUMN, column, FIXED) for column in columns], float)]
         if rng.random() < CROSS:
-            others.append(draw_base(self._judge, self._fronts[-1], rng).tape)
+            others.append(draw_base(self._judge, self._fronts[-1], True, rng).tape)
         random = harvest.random if not findings.trainers else []
         parts = Parts(space, harvest.gap, [*harvest.parts, *random, *others])
         if harvest.parts:

@@ -31,13 +31,14 @@ class Tuning:
     # share, or skewed tables would be fitted for their small values and predicted worse.
     misfit_doubt: float = 2.0
     most_doubt: float = 0.7
+    pole_nats: float = 8.0  # for a noisy law that is undefined somewhere between its rows
     wild_nats: float = 1.0  # for each factor of e by which a formula strays outside the table
     wild_cost: float = 0.04  # the same in cost, for a formula so long that it is no law
     law_sizes: tuple[int, int] = (15, 40)  # between which a formula stops looking like a law
 
     # Propose: how often each kind of move is made, on a rough table and on a lawful one
     lawful: float = 0.01  # an unexplained share below which a table may well follow a law
-    moves: int = 2  # for each run of the islands
+    moves: int = 3  # for each run of the islands
     products: tuple[float, float] = (3.0, 3.0)
     shapes: tuple[float, float] = (2.0, 2.0)
     factors: tuple[float, float] = (0.3, 1.5)
@@ -70,8 +71,10 @@ class Tuning:
     node_nats: float = 1.5  # what a node usually costs under the prior, as a price for snapping
 
     # Archive
-    regrow: float = 0.25  # how often a piece of a base is cut, for a better one to take its place
-    by_price: float = 0.65  # how often a base is the best at some price, and not just any size's
+    # On a rough table and on a lawful one: how often a base is the best at some price, and not just
+    # any size's; and how often a piece of it is cut, for a better one to take its place
+    by_price: tuple[float, float] = (0.9, 0.65)
+    regrow: tuple[float, float] = (0.1, 0.25)
     lineages: int = 8
     patience: int = 12  # steps without headway after which a lineage starts again
     headway: float = 0.2

@@ -13,7 +13,7 @@ Move = Callable[[Space, Entry, Outlook, np.random.Generator], Iterator[Proposal]
 
 
 def moves(space: Space) -> dict[Move, tuple[float, float]]:
-    """Each move, and how often it is made beside the others: on a rough table, and on a lawful one."""
+    """Each move, and its odds on a rough table and on a lawful one."""
     tuning = space.tuning
     return asked.moves(space) | {
         products.added: tuning.products,

@@ -31,7 +31,8 @@ def linear(space: Space, rng: Generator) -> Iterator[Proposal]:
     """Ever longer linear formulas, from nothing, by forward selection."""
     view, rows = space.sample, min(len(space.sample.y), space.tuning.most_rows)
     columns, weight = edits.some(space.varying, LINEAR_CELLS // rows, rng), view.scales[:rows]
-    table, chosen = view.columns[columns, :rows], []
+    table = view.columns[columns, :rows]
+    chosen: list[Tape] = []
     basis = np.array([weight, weight * view.y[:rows]])
     screening.extend(basis, 0)
     most = min(len(columns), space.size // 2, (space.max_size - 2) // 3)

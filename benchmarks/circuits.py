@@ -18,12 +18,13 @@ from pathlib import Path
 import by_hand
 import numpy as np
 import route
+import searching
 import sympy
 
-from cocgp.cli import main
+from cocgp import Settings
 from cocgp.errors import InputError
 from cocgp.export import render
-from cocgp.storage import load_model
+from cocgp.storage import load_model, save
 from cocgp_sim import verilator
 
 RANDOM_ROWS = 20_000
@@ -50,12 +51,9 @@ def fitted(path, names, axes, targets, error, seconds):
             rows = np.random.default_rng(0).integers(targets.size, size=RANDOM_ROWS)
         places = np.unravel_index(rows, targets.shape)
         columns = [axis[place] for axis, place in zip(axes, places, strict=True)]
-        table, header = path.with_suffix(".csv"), ",".join([*names, "target"])
-        np.savetxt(
-            table, np.c_[(*columns, targets[places])], "%.17g", ",", header=header, comments=""
-        )
-        options = f"--max-error {error} --time {seconds} --quiet --out {path}"
-        main(["fit", str(table), *options.split()])
+        settings = Settings(max_error=error, time=seconds)
+        X = np.column_stack(columns)
+        save(path, searching.fit(X, targets[places], settings, features=names).model)
     return load_model(path)
 
 
@@ -144,7 +142,7 @@ if __name__ == "__main__":
     options.add_argument("specifications", type=Path, nargs="?", default=here / "circuit_specs.csv")
     options.add_argument("--table", nargs=2, action="append", default=[], metavar=("CSV", "ERROR"))
     options.add_argument("--only", nargs="+")
-    options.add_argument("--seconds", type=float, default=10, help="for each fit")
+    options.add_argument("--seconds", type=float, default=10, help="of CPU time for each fit")
     options.add_argument("--models", type=Path, help="a folder that keeps the fits for next time")
     options.add_argument("--no-baselines", action="store_true")
     args, ratios = options.parse_args(), []

@@ -180,6 +180,8 @@ class _Builder:
         if not least > 0:
             raise Unbuildable("the argument of a logarithm in it reaches zero")
         inherited, node = math.log1p(argument.error / least), argument.node
+        if not inherited < error:
+            raise Unbuildable("a logarithm in it is too steep for the rounding of its argument")
         places = range(node.low.bit_length() - 1, node.bits)
         kept = min(places[-1], math.ceil(math.log2(4 / error)))
         exponent = net.rank(node, [1 << place for place in places[1:]])

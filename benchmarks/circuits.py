@@ -104,6 +104,9 @@ def cortex_m0_bytes(source):
 def handmade(name, axes, targets, error):
     """The area and bytes of the best design by hand, where there is one."""
     if len(axes) == 1:
+        first, last = int(axes[0][0]), int(axes[0][-1])
+        unused = first, (1 << last.bit_length()) - 1 - last  # filled so that the slope doesn't jump
+        targets = np.pad(targets, unused, "reflect", reflect_type="odd")
         tables = list(itertools.islice(by_hand.line_tables(targets, error), 3))
         options = itertools.product(tables, ["", "-nodsp", "-nodsp -nobram"])
         area = min(route.area(table.verilog(), flags) for table, flags in options)

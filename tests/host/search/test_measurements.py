@@ -6,8 +6,6 @@ import sympy
 from scipy.optimize import curve_fit
 
 from cocgp import Settings, fit
-from cocgp.formula.constants import with_values
-from cocgp.formula.evaluate import evaluate
 
 
 def found(X, y, generations=6000, **settings):
@@ -134,7 +132,7 @@ def test_squared_loss_is_least_squares_with_scipys_errors(rng):
     result = found(x, y, loss="squared")
     best, covariance = curve_fit(lambda t, a, k: a * np.exp(k * t), x, y, [7, -0.4])
     model, errors = result.model, np.sqrt(np.diag(covariance))
-    assert [c.value for c in model.constants] == pytest.approx(best, rel=1e-4)
+    assert [c.value for c in model.constants] == pytest.approx(abs(best), rel=1e-4)
     assert [c.error for c in model.constants] == pytest.approx(errors, rel=1e-3)
     slopes = np.c_[np.exp(best[1] * x), best[0] * x * np.exp(best[1] * x)]
     variances = np.einsum("ri,ij,rj->r", slopes, covariance, slopes)
@@ -145,12 +143,9 @@ def test_squared_loss_is_least_squares_with_scipys_errors(rng):
 def test_constants_keep_only_useful_digits_and_are_the_formulas_own(rng):
     x = np.linspace(300, 500, 40)
     model = found(x, 2.4e8 * np.exp(-7100 / x) * rng.normal(1, 0.02, 40)).model
-    noise, expression = model.formula.uncertainty, model.formula.expression
-    assert all(len(f"{abs(c.value):e}".partition("e")[0].rstrip("0")) <= 6 for c in model.constants)
-    listed = dict(zip(noise.places, (c.value for c in model.constants), strict=True))
-    assert evaluate(with_values(expression, listed), x[:, None]) == pytest.approx(
-        model.predict(x[:, None]), rel=0
-    )
+    scale, energy = (constant.value for constant in model.constants)
+    assert all(float(f"{value:.5g}") == value for value in (scale, energy))
+    assert model.predict(x[:, None]) == pytest.approx(scale * np.exp(-energy / x), rel=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -114,12 +114,13 @@ def product(factors: Sequence[Tape], exponents: Sequence[float]) -> Tape:
         if exponent
         for piece in (factor, [(POWER, exponent, RESTING), MULTIPLY])
     ]
-    return np.concatenate([[(NUMBER, 1, FIXED)], *rows])
+    return np.concatenate([[(NUMBER, 1, FIXED)], *rows], dtype=float)
 
 
 def total(parts: Sequence[Tape], coefficients: Sequence[float], offset: Row) -> Tape:
     pairs = zip(parts, coefficients, strict=True)
-    return np.concatenate([[offset], *(p for part, c in pairs for p in (part, [(ADD, c, FREE)]))])
+    rows = [piece for part, c in pairs for piece in (part, [(ADD, c, FREE)])]
+    return np.concatenate([[offset], *rows], dtype=float)
 
 
 def column(index: int) -> Tape:

@@ -86,7 +86,18 @@ class _Steps:
             self._graft(self._islands.finish(), base)
             if self._is_over():
                 break
+        if not self._had_exact:
+            self._shorten()
         return self._findings
+
+    def _shorten(self) -> None:
+        """A fit that has just become exact may end the search, so it sheds its idle terms now."""
+        size = self._space.max_size + 1
+        while (
+            best := self._fronts[-1].best()
+        ).exact and self._space.tuning.evident_size < best.size < size:
+            size = best.size
+            self._refiner.develop(Proposal(best.tape.copy()), best)
 
     def _is_over(self) -> bool:
         """Whether the time is up, or the search may have found what it was after."""

@@ -45,7 +45,8 @@ def linear(space: Space, rng: Generator) -> Iterator[Proposal]:
         screening.extend(basis, len(basis) - 2)
         if len(chosen) in LINEAR_TERMS and len(chosen) < most:
             yield _fitted_sum(space, chosen)
-    yield _fitted_sum(space, chosen)
+    if chosen:
+        yield _fitted_sum(space, chosen)
 
 
 def _fitted_sum(space: Space, parts: list[Tape]) -> Proposal:

@@ -209,6 +209,8 @@ class _Regrouper:
                 return self._product(node)
             case "pow":
                 return self.split(call("exp", call("mul", node.args[1], call("log", node.args[0]))))
+            case "ramp":
+                return ARGUMENT, Operation((_part(*splits[0]), Sum((), (), 0.0)), "max")
             case "unless_zero":
                 return splits[1]  # the proof finds any input where the test is zero
             case "step":

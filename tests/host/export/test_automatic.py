@@ -309,6 +309,11 @@ def test_a_step_on_a_slanted_line_is_exact_on_every_input(fitted):
     assert deployment.proof == ("exhaustive", 0, 2048 * 512)
 
 
+def test_a_ramp_is_exact(fitted):
+    ramp = call("ramp", call("sub", A, times(2, B)))
+    assert deploy(fitted(ramp, SIGNED, 1e-6), 0).proof[:2] == ("exhaustive", 0)
+
+
 def test_a_pole_is_refused_by_name(fitted):
     model = fitted(call("div", B, call("sub", A, number(0.3))), reals((0, 1), (1, 2)), 0.01)
     with pytest.raises(InputError, match=r"no circuit was found.*pole"):

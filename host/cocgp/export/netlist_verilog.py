@@ -75,9 +75,11 @@ class _Stage:
                 f"wire [{wide - 1}:0] {name} = {shifted};",
                 f"wire {declared} = {name}[{node.bits - 1}:0];",
             ]
-        # Yosys would merge a chain of adders into a tree of LUTs, at twice the area.
-        keep = "(* keep *) " * (node.op in ("add", "sub"))
-        return [f"{keep}wire {declared} = {self._value(node)};"]
+        value = self._value(node)
+        if node.op in ("add", "sub"):
+            # Yosys would merge a chain of adders into a tree of LUTs, at twice the area.
+            return [f"(* keep *) wire {declared};", f"assign {self.name(node)} = {value};"]
+        return [f"wire {declared} = {value};"]
 
     def _value(self, node: Node) -> str:
         width, (a, *_) = node.bits, node.args

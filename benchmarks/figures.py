@@ -7,23 +7,26 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent.resolve()
+HALVES = ("seen", "unseen")
+LAWS = {"feynman": "fifty Feynman laws", "hard": "ten harder ones", "wide": "laws over wide ranges"}
 PENDULUM = HERE.parent / "examples" / "pendulum.csv"
 
-# A line names a script of this folder, or else a cocgp command. `pysr` runs it in PySR's Python.
+# A line names a script of this folder, or else a cocgp command.
 GROUPS = {
     "targets": ["targets.py"],
     "interfaces": ["interfaces.py"],
     "regression": [
         "regression.py {tables}",
         "regression.py {tables} --tools cocgp --seconds 2",
-        "regression.py {tables} --tools cocgp --seeds 2 --seconds 8 {on_model}",
-        "pysr regression.py {tables} --tools pysr",
     ],
     "laws": [
-        "laws.py {feynman}",
-        "laws.py {laws}",
-        "pysr laws.py {feynman} --tools pysr",
-        "pysr laws.py {laws} --tools pysr",
+        "laws.py {wide} --rows 200 --relative 0.01 --useless 2 --seconds 5 {every_tool}",
+        "laws.py {wide} --rows 200 --tools cocgp",
+        "laws.py {feynman} --equal 0.1 --seconds 5 --tools cocgp",
+        "laws.py {hard} --tools cocgp",
+        "laws.py {laws} --tools cocgp",
+        *(f"laws.py {{curves}} --only {half} --seconds 5 {{every_tool}}" for half in HALVES),
+        "intervals.py",
     ],
     "problems": [
         "problems.py --tools cocgp --seeds 20",
@@ -34,7 +37,7 @@ GROUPS = {
     ],
     "million": ["million.py --tools cocgp", "million.py --tools operon --seeds 1"],
     "node-rate": ["node_rate.py"],
-    "ablation": ["ablation.py {tables} {laws} --seeds 2"],
+    "ablation": ["ablation.py {tables} {laws} --rows 200 --relative 0.01 --seeds 2"],
     "reading": ["tables.py scratch --repeats 2"],
     "exports": [
         "deployed_format.py {tables} --seeds 2 --seconds 3",
@@ -67,20 +70,18 @@ GROUPS = {
 
 def command(line, args):
     """The words to run, or the option that the line needs and wasn't given."""
-    paths = {"tables": args.tables, "feynman": args.feynman, "pendulum": PENDULUM}
-    paths["laws"] = HERE / "engineering_laws.csv"
+    paths = {name: getattr(args, name) for name in ("tables", *LAWS)} | {"pendulum": PENDULUM}
+    paths |= {"laws": HERE / "engineering_laws.csv", "curves": HERE / "curves.csv"}
     for name, path in paths.items():
         if path is None and f"{{{name}}}" in line:
             return f"--{name}"
     first, *rest = shlex.split(
         line.format(
-            on_model="--set device=model --set lanes=4",
+            every_tool="--tools cocgp,operon,rils_rols",
             first_three="--tools cocgp --seeds 50 --only F1,F2,F3",
             **{name: path and shlex.quote(str(path.resolve())) for name, path in paths.items()},
         )
     )
-    if first == "pysr":
-        return [*shlex.split(args.pysr), HERE / rest[0], *rest[1:]] if args.pysr else "--pysr"
     start = [HERE / first] if first.endswith(".py") else ["-m", "cocgp", first]
     return [sys.executable, *start, *rest]
 
@@ -89,8 +90,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS))
     parser.add_argument("--tables", type=Path, help="a folder of CSV tables, the target last")
-    parser.add_argument("--feynman", type=Path, help="laws, in the layout of engineering_laws.csv")
-    parser.add_argument("--pysr", metavar="COMMAND", help="starts a Python that has PySR")
+    for name, what in LAWS.items():
+        parser.add_argument(f"--{name}", type=Path, help=f"{what}, laid out as forms.py says")
     parser.add_argument("--out", type=Path, default=Path("build/figures"), help="for what is built")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,10 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-TEST = "tests/host/devices/test_core_driver.py::test_a_small_core_equals_the_model_when_crowded"
+TESTS = [
+    f"tests/host/devices/test_core_driver.py::test_{name}"
+    for name in ("a_small_core_equals_the_model_when_crowded", "random_work_equals_the_model")
+]
 
 # The file under hdl/cocgp_hdl/lane/, its sound text and the faulty one
 FAULTS = {
@@ -75,7 +78,7 @@ def is_caught(name, sound, faulty):
         assert path.read_text().count(sound) == 1, f"{name} no longer has {sound!r}"
         path.write_text(path.read_text().replace(sound, faulty))
         paths = os.pathsep.join([folder, os.environ.get("PYTHONPATH", "")])
-        command = [sys.executable, "-m", "pytest", "-x", "--tb=line", TEST]
+        command = [sys.executable, "-m", "pytest", "-x", "--tb=line", *TESTS]
         env = os.environ | {"PYTHONPATH": paths}
         printed = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True).stdout
     return "differs from the model" in printed

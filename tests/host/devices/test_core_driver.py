@@ -48,7 +48,8 @@ def agreed_report(rules, epoch, rows=64):
 def test_random_work_equals_the_model(lanes, seeds):
     with simulated(lanes) as core:
         for seed in seeds:
-            assert transcript(core, seed) == transcript(Model(core.config), seed), seed
+            same = transcript(core, seed) == transcript(Model(core.config), seed)
+            assert same, f"seed {seed} differs from the model"
 
 
 def test_a_small_core_equals_the_model_when_crowded():

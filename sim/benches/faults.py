@@ -13,7 +13,10 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 TESTS = [
     f"tests/host/devices/test_core_driver.py::test_{name}"
-    for name in ("a_small_core_equals_the_model_when_crowded", "random_work_equals_the_model")
+    for name in (
+        "a_small_core_equals_the_model_when_crowded",
+        "grown_programs_on_short_predictors_equal_the_model",
+    )
 ]
 
 # The file under hdl/cocgp_hdl/lane/, its sound text and the faulty one

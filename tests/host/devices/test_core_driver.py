@@ -12,6 +12,7 @@ from cocgp.devices import Epoch, Loss, Rules, Target
 from cocgp.devices.core import Core
 from cocgp.devices.software import Model
 from cocgp.errors import DeviceError, InputError
+from cocgp.problems import PROBLEMS
 from cocgp_hdl.config import CoreConfig
 from cocgp_hdl.number import Format
 from cocgp_sim import SimulatedCore
@@ -59,6 +60,24 @@ def test_a_small_core_equals_the_model_when_crowded():
     for seed in range(100):
         same = transcript(core, seed, work=30_000) == transcript(Model(config), seed, work=30_000)
         assert same, f"seed {seed} differs from the model"
+
+
+@pytest.mark.parametrize("loss", [Loss.ABSOLUTE, Loss.HITS])
+def test_grown_programs_on_short_predictors_equal_the_model(loss):
+    """Random programs are too small to share much with their offspring."""
+    X, y, tolerance = PROBLEMS["F4"]
+    rng, grid, devices = np.random.default_rng(0), Grid(1), (simulated(), Model(CoreConfig()))
+    parent = Program(grid.random_genes(rng))
+    for device in devices:
+        device.set_rules(Rules(grid, loss=loss, tolerance=tolerance))
+        device.load_inputs(X.T)
+        device.load_target(Target(y))
+        device.set_parent(parent)
+    for seed, subset in enumerate(rng.integers(len(y), size=(12, 12))):
+        for device in devices:
+            device.push_subset(subset)
+        core, model = (plain(*device.run_epoch(Epoch(seed, 200))) for device in devices)
+        assert core == model, f"epoch {seed} differs from the model"
 
 
 def test_some_of_the_lanes_equal_a_smaller_core():

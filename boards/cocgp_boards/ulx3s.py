@@ -24,5 +24,5 @@ ULX3S_12F = replace(
     name="ulx3s-12f",
     platform="amaranth_boards.ulx3s:ULX3S_12F_Platform",
     config=CoreConfig(lanes=2),
-    clock_mhz=135,
+    clock_mhz=133.33,
 )

@@ -38,28 +38,32 @@ module MULT18X18D (input [17:0] A, B, input SIGNEDA, SIGNEDB, output [35:0] P);
     assign P = {{18{SIGNEDA & A[17]}}, A} * {{18{SIGNEDB & B[17]}}, B};
 endmodule
 
-// Memory is 2,048 bytes of 9 bits. At 36 bits wide, port A writes and port B reads, each through
-// the data pins of both. The lowest address pins of a wide write enable its bytes.
+// Memory is 2,048 bytes of 9 bits, or 16 kilobits in narrower units. At 36 bits wide, port A writes
+// and port B reads, each through the data pins of both. A wide write's lowest address pins enable
+// its bytes.
 module DP16KD #(parameter DATA_WIDTH_A = 18, DATA_WIDTH_B = 18, parameter [20479:0] INITVAL = 0) (
     input CLKA, CEA, WEA, CLKB, CEB, WEB, input [13:0] ADA, ADB, input [17:0] DIA, DIB,
     output [17:0] DOA, DOB
 );
-    localparam BYTES = DATA_WIDTH_A / 9;
-    if (DATA_WIDTH_A != DATA_WIDTH_B || DATA_WIDTH_A < 9) $error("this mode has no model");
-    reg [8:0] bytes[2048];
+    localparam BITS = DATA_WIDTH_B < 9 ? DATA_WIDTH_B : 9, UNITS = DATA_WIDTH_B / BITS;
+    localparam SPARE_PINS = $clog2(BITS + 1) - 1;
+    reg [BITS - 1:0] units[16384 >> SPARE_PINS];
     reg [35:0] read_a, read_b;
-    initial for (int i = 0; i < 2048; i++) bytes[i] = INITVAL[20 * (i / 2) + 9 * (i % 2) +: 9];
+    initial begin
+        if (DATA_WIDTH_A != DATA_WIDTH_B) $fatal(1, "ports of two widths have no model");
+        if (BITS == 9) for (int i = 0; i < 2048; i++) units[i] = INITVAL[20 * (i / 2) + 9 * (i % 2) +: 9];
+    end
 
-    wire [10:0] a = ADA[13:3] & ~(BYTES - 1), b = ADB[13:3] & ~(BYTES - 1);
-    wire [3:0] writes_a = CEA && WEA ? (BYTES > 1 ? ADA[3:0] & (1 << BYTES) - 1 : 1) : 0;
-    wire [3:0] writes_b = CEB && WEB ? (BYTES > 1 ? ADB[3:0] & (1 << BYTES) - 1 : 1) : 0;
+    wire [13:0] a = ADA >> SPARE_PINS & ~(UNITS - 1), b = ADB >> SPARE_PINS & ~(UNITS - 1);
+    wire [3:0] writes_a = CEA && WEA ? (UNITS > 1 ? ADA[3:0] & (1 << UNITS) - 1 : 1) : 0;
+    wire [3:0] writes_b = CEB && WEB ? (UNITS > 1 ? ADB[3:0] & (1 << UNITS) - 1 : 1) : 0;
     wire [35:0] data_a = {DIB, DIA};
     always @(posedge CLKB)  // both ports have one clock, or port A has none
-        for (int i = 0; i < BYTES; i++) begin
-            if (CEA) read_a[9 * i +: 9] <= writes_a || writes_b && a == b ? $urandom : bytes[a + i];
-            if (CEB) read_b[9 * i +: 9] <= writes_b || writes_a && a == b ? $urandom : bytes[b + i];
-            if (writes_a[i]) bytes[a + i] <= data_a[9 * i +: 9];
-            if (writes_b[i]) bytes[b + i] <= DIB[9 * (i % 2) +: 9];
+        for (int i = 0; i < UNITS; i++) begin
+            if (CEA) read_a[9 * i +: 9] <= writes_a || writes_b && a == b ? $urandom : units[a + i];
+            if (CEB) read_b[9 * i +: 9] <= writes_b || writes_a && a == b ? $urandom : units[b + i];
+            if (writes_a[i]) units[a + i] <= data_a[9 * i +: 9];
+            if (writes_b[i]) units[b + i] <= DIB[9 * (i % 2) +: 9];
         end
-    assign {DOB, DOA} = BYTES == 4 ? read_b : {read_b[17:0], read_a[17:0]};
+    assign {DOB, DOA} = UNITS == 4 ? read_b : {read_b[17:0], read_a[17:0]};
 endmodule

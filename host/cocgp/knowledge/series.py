@@ -13,7 +13,8 @@ FEWEST_TIMES, MOST_ROWS = 10, 20_000
 DEGREE = 5  # of the splines, whose slopes are then smooth too
 MOST_KNOTS = 600
 PENALISED_ORDER = 4  # of the differences between coefficients; a lower one flattens peaks
-WINDOW_ROWS = 12  # a longer stretch adds up the features' noise, and a shorter shows too little
+# Longer stretches add up the features' noise, and shorter ones show too little.
+WINDOW_ROWS, MOST_WINDOWS = 12, 12
 GAUSS = 0.5 + np.array([-0.5, 0.5]) / np.sqrt(3)  # where an interval is sampled for its integral
 
 
@@ -61,7 +62,7 @@ class Series:
                 between[start:end, :, place] = held if is_given else curve(points)
                 if place == rate.of:
                     slopes[rows] = curve(times, 1)
-            count = max((end - start) // WINDOW_ROWS, 1)
+            count = min(max((end - start) // WINDOW_ROWS, 1), MOST_WINDOWS)
             windows += [start + (end - start) * k // count for k in range(count)]
         points = between.reshape(-1, X.shape[1])
         return cls(smooth, slopes, order, X[order, rate.of], steps, points, np.array(windows))

@@ -71,8 +71,9 @@ def test_a_benchmark_brings_its_tolerance(cocgp):
 
 def test_every_setting_has_an_option():
     for field in fields(Settings):
-        args = _parser().parse_args(["fit", "F1", option_name(field.name), "1"])
-        assert getattr(args, field.name) in (1, "1", ("1",))
+        value = [] if field.default is False else ["1"]
+        args = _parser().parse_args(["fit", "F1", option_name(field.name), *value])
+        assert getattr(args, field.name) in (1, "1", ("1",), ["1"])
 
 
 def test_held_rows_never_reach_the_search(cocgp, monkeypatch):

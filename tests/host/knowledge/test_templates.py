@@ -36,7 +36,7 @@ def test_constants_and_errors_are_those_of_curve_fit_from_the_truth(cocgp, write
 @pytest.mark.parametrize("template", [("--template", DECAY), ("--generations", 3000)])
 def test_error_bars_give_chi_squared_and_the_errors(cocgp, write_table, template):
     sigma = np.linspace(3e3, 500, 60)
-    y = decay(T, 3e5, 1.3e-3, 4e4) + sigma * NOISE
+    y = decay(T, 3e5, 1.3e-3, 4e4) + sigma * NOISE[::-1]
     write_table({"t": T, "bar": sigma, "y": y})
     facts = cocgp("fit data.csv --json --sigma bar --report r.html", *template).json
     values, covariance = curve_fit(decay, T, y, (3e5, 1.3e-3, 4e4), sigma, absolute_sigma=True)

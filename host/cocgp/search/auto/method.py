@@ -33,6 +33,7 @@ from cocgp.search.data import Data
 from cocgp.search.method import Method, draw_seed
 
 SLIGHT_MISS = 0.05  # of the target's spread
+NEAR_NODES = 6  # past the chosen formula, within which another judge may well prefer a longer one
 ROWS_PER_EFFORT = 1500  # a step on this many more rows takes about as long again
 
 
@@ -150,13 +151,13 @@ class Auto(Method):
                 self._review()
 
     def findings(self, most: int) -> list[tuple[Expression, float, list[float]]]:
-        """The chosen formula, and then the shorter ones that gain most on their neighbours; each
+        """The chosen formula, and then the others that gain most on their neighbours; each
         with the nats of its form, and the numbers in it that were not fitted."""
         space, chosen = self._space, self._chosen(final=False)
-        shorter = [entry for entry in self._archive.main.undominated if entry.size < chosen.size]
-        steps = sorted(pairwise(shorter), key=lambda pair: pair[1].merit - pair[0].merit)
+        near = [e for e in self._archive.main.undominated if e.size <= chosen.size + NEAR_NODES]
+        steps = sorted(pairwise(near), key=lambda pair: pair[1].merit - pair[0].merit)
         given, found = (-space.shifts[space.shifts != 0]).tolist(), []
-        for entry in [chosen, *(entry for _, entry in steps)][:most]:
+        for entry in [chosen, *(entry for _, entry in steps if entry is not chosen)][:most]:
             with suppress(*UNUSABLE):
                 form = space.form(entry.tape)
                 nats = self._tuning.prior.nats(form, len(space.varying), roughness=0)

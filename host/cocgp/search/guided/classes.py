@@ -20,8 +20,8 @@ from cocgp.search.auto.score import Judge
 from cocgp.search.data import Data
 from cocgp.search.guided.inquiry import Answer, Inquiry, Question
 
-RIDGE = 0.25  # on coefficients of standardised terms; it keeps separable classes' scores finite
-COLUMN_NATS = 0.7  # for a plain column; a column that helps a little makes predictions steadier
+RIDGE = 0.8  # on coefficients of standardised terms; it keeps separable classes' scores finite
+COLUMN_NATS = 0.45  # for a plain column; a column that helps a little makes predictions steadier
 TERM_NATS = 3.0  # for any other term, beside its form's own
 MOST_COLUMNS = 160  # pairs of a class and a column that the first scores have
 MOST_ASKED = 3  # classes in a round

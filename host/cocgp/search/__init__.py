@@ -73,6 +73,10 @@ def fit(
         data = Data.checked(X, y, weights_of(sigma, weights), settings)
         features = [f"x{i}" for i in range(data.X.shape[1])] if features is None else [*features]
         data, target = posed(data, features, target, sides)
+        if _is_guided(data):
+            import cocgp.search.guided  # noqa: F401
+
+            clock = Clock(settings.seconds)  # loading Pint and the like is no search
         with clock.running():
             if settings.preset == "auto":
                 islands = settings.lanes or AUTO_CPU_LANES if roams else opened.lanes
@@ -86,6 +90,10 @@ def fit(
                 loop.resume(resume, warm)
             result = loop.run(progress)
         return replace(result, stopped="interrupted") if interruption.requested.is_set() else result
+
+
+def _is_guided(data: "Data") -> bool:
+    return data.known.guides or bool(data.loss.function)
 
 
 def _auto(
@@ -102,7 +110,7 @@ def _auto(
         kind = WorstCase if data.loss.name == "max" else Auto
         return kind(data, device, clock, pool, islands, tuning or Tuning())
 
-    if not (data.known.guides or data.loss.function):
+    if not _is_guided(data):
         return plain(data)
     from cocgp.search.guided import Guided
 

@@ -21,6 +21,7 @@ from cocgp.search.data import Data
 from cocgp.search.guided.inquiry import Answer, Inquiry, Question
 
 RIDGE = 0.8  # on coefficients of standardised terms; it keeps separable classes' scores finite
+TERM_RIDGE = 0.25  # one term that was searched for may do the work of several columns
 COLUMN_NATS = 0.45  # for a plain column; a column that helps a little makes predictions steadier
 TERM_NATS = 3.0  # for any other term, beside its form's own
 MOST_COLUMNS = 160  # pairs of a class and a column that the first scores have
@@ -123,7 +124,9 @@ class Classification(Inquiry):
         table = np.vstack(
             [*(self._column(t)[0] for _, t in terms), np.ones((self._count, len(self._X)))]
         )
-        ridge = np.r_[[RIDGE] * len(terms), [1e-3] * self._count]
+        ridge = np.r_[
+            [TERM_RIDGE if term.args else RIDGE for _, term in terms], [1e-3] * self._count
+        ]
 
         def loss_at(values: Floats) -> tuple[float, Floats]:
             chances = probabilities(self._scores(terms, values).T).T

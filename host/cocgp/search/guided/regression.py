@@ -1,6 +1,7 @@
 """A guided search for a number: its first formulas, its restarts and its state."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations_with_replacement
 from typing import Any
@@ -10,15 +11,18 @@ from pydantic import TypeAdapter
 
 from cocgp.errors import InputError
 from cocgp.formula.expression import Expression, call, column, number
+from cocgp.formula.printed import to_form
 from cocgp.knowledge.reader import Part, Template, constant
 from cocgp.model import Formula
 from cocgp.numerics.clock import Clock
+from cocgp.search.auto.sample import UNUSABLE
 from cocgp.search.auto.score import Judge
 from cocgp.search.data import Data
 from cocgp.search.guided.descent import Restarts
 from cocgp.search.guided.finish import Finisher
 from cocgp.search.guided.fits import Fit
 from cocgp.search.guided.inquiry import Answer, Inquiry, Question
+from cocgp.search.guided.polynomials import sparse_polynomials
 from cocgp.search.guided.questions import Asker, assembled
 from cocgp.search.guided.referee import Referee
 from cocgp.search.guided.rows import Rows
@@ -45,6 +49,13 @@ class Regression(Inquiry):
                 scale = np.prod(referee.sample.X**basis.scale, axis=1)
                 level = float(np.nanmedian(referee.sample.y / scale))
                 self._asker.hear_of_groups(basis, Answer(number(level), nats, ()))
+        if known.rate and not known.template:
+            columns = [k for k in range(referee.sample.X.shape[1]) if k != known.rate.against]
+            for polynomial in sparse_polynomials(referee.rows, columns):
+                with suppress(*UNUSABLE):
+                    form = to_form(polynomial, judge.space.columns)
+                    nats = judge.space.tuning.prior.nats(form, len(columns), roughness=0)
+                    referee.consider(Fit.of(polynomial, nats))
         if given := known.template or known.start:
             self._begin(given, judge, rng)
         if not referee.kept:

@@ -62,6 +62,8 @@ def switched(
     view, form = space.weighted[base.noise], space.form(base.tape)
     columns = pool.some_columns(space, base.tape, SWITCH_COLUMNS, rng).tolist()
     products = [product for product, _ in form.terms if rng.random() < 0.7]
+    if rng.random() < 0.6:  # in place of the base's own switches
+        products = [each for each in products if all(atom.op != "step" for atom, _ in each)]
     products += [((space.atoms[c], power),) for power in (1.0, 2.0) for c in columns]
     parts = [Sum(((product, 1.0),)) for product in dict.fromkeys(products)]
     parts = [ONE, *parts[: min(SWITCH_TERMS, space.size // 6)]]

@@ -127,7 +127,7 @@ def own(args):
         "built-in loss": {"loss": "absolute"},
         "Python loss": {"loss": lambda y, predicted: np.abs(y - predicted)},
     }.items():
-        result = fit(X, y, Settings(generations=60_000, **changes))
+        result = fit(X, y, Settings(generations=20_000, **changes))
         print(f"{name:18} {result.search_seconds:.2f} s  {result.model.text()}", flush=True)
 
 

@@ -27,7 +27,8 @@ ROWS_PER_OWN_CONSTANT = 3  # with fewer in a label, fitting all of its constants
 OWN_NATS = 2.0  # for saying that a constant differs between labels
 FIRST_UNIT_NATS, UNIT_NATS = 4.0, 3.0  # for any constant with units, and for each
 TIME_NATS = 10.0  # one series can be written in time alone, but few laws of change depend on it
-SERIES_DOUBT = 3.0  # rows of a series to one of evidence, as its features are noisy too
+# The features' noise adds up along a stretch of a series, whose rows so count as only a few.
+EVIDENCE_IN_A_WINDOW, LEAST_EVIDENCE = 3, 20
 
 
 class Candidate(NamedTuple):
@@ -48,6 +49,12 @@ class Referee:
         weights = space.sample.scales[: space.size] ** (1 if space.sample.absolute else 2)
         self.sample = replace(self.sample, scales=np.sqrt(weights))
         self.rows = scored_rows(data, self.sample)
+        self._evidence = len(self.rows.y)  # in independent rows
+        if known.series:
+            self._evidence = max(
+                EVIDENCE_IN_A_WINDOW * len(known.series.windows),
+                min(self._evidence, LEAST_EVIDENCE),
+            )
         self.kept: dict[int, Candidate] = {}  # by size
         self.tried: set[int] = set()
 
@@ -90,7 +97,7 @@ class Referee:
         basis = np.pad(slopes, ((0, 0), (0, -count % 64)))
         screening.extend(basis, 0)
         nats += tuning.leaning * evidence.leaning(basis)
-        merit = cost + 2 * nats / count * (SERIES_DOUBT if self._known.series else 1)
+        merit = cost + 2 * nats / self._evidence
         size = node_count(fit.expression) + own
         return Candidate(fit, size, cost, merit, exact, rows) if math.isfinite(merit) else None
 

@@ -33,7 +33,9 @@ def test_constants_and_errors_are_those_of_curve_fit_from_the_truth(cocgp, write
     assert facts["generations"] < 2000  # it stops once restarts gain nothing
 
 
-@pytest.mark.parametrize("template", [("--template", DECAY), ("--generations", 3000)])
+@pytest.mark.parametrize(
+    "template", [("--template", DECAY), ("--generations", 3000, "--max-size", 9)]
+)
 def test_error_bars_give_chi_squared_and_the_errors(cocgp, write_table, template):
     sigma = np.linspace(3e3, 500, 60)
     y = decay(T, 3e5, 1.3e-3, 4e4) + sigma * NOISE[::-1]

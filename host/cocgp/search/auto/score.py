@@ -136,6 +136,8 @@ class Judge:
             if not (self._shows_its_poles(size, len(constants), verdict) and self._is_finite(tape)):
                 return None
             nats += tuning.pole_nats * (not verdict.exact)
+        if form.terms and space.shape and not space.shape.holds(form, space.atoms, space.ranges):
+            return None
         digits, leaning = self._evidence_of_constants(tape, constants, verdict)
         stray = self._wildness.stray(tape) if form.terms and not verdict.exact else 0.0
         risk = (1 + tuning.rough_risk * roughness) * (leaning + tuning.wild_nats * stray)

@@ -89,3 +89,10 @@ def test_predict_refuses_a_gap_anywhere_in_a_long_table(gap):
         model.predict(X)
     with pytest.raises(InputError, match="index must be"):
         model.predict(X[:5], index=99)
+
+
+def test_a_specification_reaches_the_model():
+    x = np.arange(200.0)[:, None]
+    fitted = SymbolicRegressor(max_generations=4000, max_error=0.05).fit(x, np.sqrt(x[:, 0] + 9))
+    assert fitted.model_.specification.max_error == 0.05
+    assert np.abs(fitted.predict(x) - np.sqrt(x[:, 0] + 9)).max() < 0.05

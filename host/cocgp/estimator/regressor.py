@@ -57,6 +57,8 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         decreasing: Sequence[str] | str | None = None,
         positive: bool = False,
         rate: str | None = None,
+        max_error: float | None = None,
+        cost: str | None = None,
         warm_start: bool = False,
         callback: Callable[[Result], object] | None = None,
         settings: Settings | None = None,
@@ -81,6 +83,8 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         self.decreasing = decreasing
         self.positive = positive
         self.rate = rate
+        self.max_error = max_error
+        self.cost = cost
         self.warm_start = warm_start
         self.callback = callback
         self.settings = settings

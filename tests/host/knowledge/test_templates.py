@@ -34,7 +34,7 @@ def test_constants_and_errors_are_those_of_curve_fit_from_the_truth(cocgp, write
 
 
 @pytest.mark.parametrize(
-    "template", [("--template", DECAY), ("--generations", 3000, "--max-size", 9)]
+    "template", [("--template", DECAY), ("--generations", 3000, "--max-size", 8)]
 )
 def test_error_bars_give_chi_squared_and_the_errors(cocgp, write_table, template):
     sigma = np.linspace(3e3, 500, 60)

@@ -15,13 +15,14 @@ from typing import Any
 
 from amaranth import ClockSignal, Instance, Module
 from amaranth.back import verilog
-from amaranth.lib import stream, wiring
+from amaranth.lib import fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from cocgp_boards import Board, uart
 from cocgp_boards.board import BITS_PER_BYTE
 from cocgp_boards.build import NAME
 from cocgp_hdl.errors import ToolError
+from cocgp_hdl.frames import MAX_PAYLOAD
 from cocgp_sim.library import build_library
 from cocgp_sim.pipe import SimulatedPipe
 
@@ -63,8 +64,10 @@ class _Host(wiring.Component):
         m.submodules.receiver = receiver = uart.Receiver(self._clocks_per_bit)
         m.submodules.chip = Instance(NAME, i_clk=ClockSignal(), i_rx=sender.pin, o_tx=receiver.pin)
         wiring.connect(m, wiring.flipped(self.rx), sender.data)
-        with m.If(receiver.valid | self.tx.ready):
-            m.d.sync += [self.tx.valid.eq(receiver.valid), self.tx.payload.eq(receiver.byte)]
+        # The pipe's pace is a whole number of clocks, so a little slower than the UART's.
+        m.submodules.heard = heard = fifo.SyncFIFO(width=8, depth=MAX_PAYLOAD)
+        m.d.comb += [heard.w_en.eq(receiver.valid), heard.w_data.eq(receiver.byte)]
+        wiring.connect(m, heard.r_stream, wiring.flipped(self.tx))
         return m
 
 

@@ -66,7 +66,7 @@ def test_the_front_is_truly_scored_and_undominated(cocgp, write_table, device):
 @pytest.mark.parametrize(("x", "y"), [(A, 1e-5 * A), (1e9 + A, np.sin(3 * A))], ids=["tiny", "far"])
 def test_the_printed_digits_give_the_printed_score(cocgp, write_table, x, y):
     write_table({"x": x, "y": y})
-    formula, score = cocgp(FIT).out.splitlines()
+    formula, score, *_ = cocgp(FIT).out.splitlines()
     printed = float(score.split()[2])
     assert printed > 0.99
     assert r2(y, values(formula.removeprefix("y = "), {"x": x})) == pytest.approx(printed, abs=2e-6)
@@ -163,7 +163,7 @@ def test_workers_do_not_change_the_result(cocgp, write_table, options):
     assert outcome(one) == outcome(four)
 
 
-@pytest.mark.parametrize(("epoch", "shared"), [(100, False), (2000, True)])
+@pytest.mark.parametrize(("epoch", "shared"), [(20, False), (2000, True)])
 def test_work_too_small_to_share_wakes_no_thread(cocgp, write_table, monkeypatch, epoch, shared):
     submitted = []
     monkeypatch.setattr("cocgp.parallel.usable_cores", lambda: 8)

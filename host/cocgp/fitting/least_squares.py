@@ -34,6 +34,8 @@ from cocgp.numerics.simd import (
     where,
 )
 
+# What is left to gain, in χ², when a fit stops: one that has a goal, and one that has none
+SETTLED, CONVERGED = 0.1, 1e-5
 SOFT = 0.05  # of the mean absolute error
 
 
@@ -181,7 +183,9 @@ def fit(tape: Tape, sample: Sample, rows: int, steps: int, goal: float) -> tuple
             for k in range(i + 1, free):
                 value -= lower[k, i] * move[k]
             move[i] = value / lower[i, i]
-        settled = promise < 0.1 / rows or cost < math.log(2 * sample.floor)
+        settled = promise * rows < (SETTLED if goal < math.inf else CONVERGED) or cost < math.log(
+            2 * sample.floor
+        )
         hopeless = step >= 2 and promise < 0.2 and cost - 4 * promise > goal
         if settled or hopeless or not math.isfinite(promise):
             break

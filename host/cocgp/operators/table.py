@@ -114,12 +114,34 @@ _ON_REQUEST = [  # whoever asks for one expects it, so it is no surprise
         _spelt("(1 / (1 + exp(-({0}))))", "(1 / (1 + np.exp(-({0}))))"),
     ),
     Operator(
-        "step", 1, _step, _MONOTONIC, 1.5, _spelt("({0} > 0 ? 1.0 : 0.0)", "np.heaviside({0}, 0)")
+        "step",
+        1,
+        _step,
+        _MONOTONIC,
+        1.5,
+        _spelt("({0} > 0 ? 1.0 : {0} <= 0 ? 0.0 : NAN)", "np.heaviside({0}, 0)"),
     ),
-    Operator("min", 2, np.minimum, None, 1.5, _spelt("fmin({0}, {1})", "np.minimum({0}, {1})")),
-    Operator("max", 2, np.maximum, None, 1.5, _spelt("fmax({0}, {1})", "np.maximum({0}, {1})")),
+    # C's fmin and fmax would hide an undefined argument.
+    Operator(
+        "min",
+        2,
+        np.minimum,
+        None,
+        1.5,
+        _spelt("({0} < {1} || {0} != {0} ? {0} : {1})", "np.minimum({0}, {1})"),
+    ),
+    Operator(
+        "max",
+        2,
+        np.maximum,
+        None,
+        1.5,
+        _spelt("({0} > {1} || {0} != {0} ? {0} : {1})", "np.maximum({0}, {1})"),
+    ),
     # `auto` writes min and max with this, and prints it as they are.
-    Operator("ramp", 1, _ramp, _MONOTONIC, 1.5, _spelt("fmax({0}, 0.0)", "np.maximum({0}, 0)")),
+    Operator(
+        "ramp", 1, _ramp, _MONOTONIC, 1.5, _spelt("({0} < 0 ? 0.0 : {0})", "np.maximum({0}, 0)")
+    ),
 ]
 
 OWN: dict[str, Operator] = {}  # those that this process has compiled from Python

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from cocgp.devices import Device, Epoch, Report
+from cocgp.fitting.tape import OP, POWER
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
 from cocgp.formula.familiar import familiar
@@ -32,6 +33,7 @@ from cocgp.search.auto.tuning import Tuning
 from cocgp.search.data import Data
 from cocgp.search.method import Method, draw_seed
 
+PLAINEST_CALL = 8  # nodes; past that, an identity may write a function more shortly
 SLIGHT_MISS = 0.05  # of the target's spread
 NEAR_NODES = 6  # past the chosen formula, within which another judge may well prefer a longer one
 ROWS_PER_EFFORT = 1500  # a step on this many more rows takes about as long again
@@ -210,7 +212,8 @@ class Auto(Method):
 
     def _patience(self, entry: Entry) -> float:
         """A long fit may be an approximation, or a law that is yet to be written shortly."""
-        return max(entry.size - self._tuning.evident_size, 0) ** 2 / 2
+        has_function = entry.size > PLAINEST_CALL and (entry.tape[:, OP] > POWER).any()
+        return max(entry.size - self._tuning.evident_size, 0) ** 2 / 2 + bool(has_function)
 
     def _is_exact(self, entry: Entry) -> bool:
         return self._finisher.is_exact(entry)

@@ -158,7 +158,8 @@ class Judge:
         Where there is none, a short table is predicted better with some doubtful terms kept."""
         tuning, rows = self.space.tuning, self.space.size
         first = min(nats, tuning.first_nats)
-        return 2 * (first / rows + (nats - first) / (rows + tuning.rough_rows * roughness))
+        more = min(tuning.rough_rows, tuning.rough_share * rows) * roughness
+        return 2 * (first / rows + (nats - first) / (rows + more))
 
     def _shows_its_poles(self, size: int, constants: int, verdict: Verdict) -> bool:
         """A law such as 1/(a − b) has a pole of its own. It fits many rows exactly, or else closely

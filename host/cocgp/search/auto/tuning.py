@@ -20,6 +20,7 @@ class Tuning:
     prior: Prior = Prior()  # noqa: RUF009
     rough: tuple[float, float] = (0.02, 0.12)  # unexplained shares between which laws fade out
     rough_rows: float = 150  # a rough fit's description is priced as if it had this many more rows
+    rough_share: float = 0.6  # of its own rows at most, or a few dozen would be overfitted
     first_nats: float = 12.0  # are paid in full all the same, so that pure noise gets no formula
     rough_risk: float = 2.0  # how much more a rough fit pays for leaning and for straying
     digit_rows: float = 10  # on so few rows digits cost half, or no curve could pay for its own

@@ -60,11 +60,11 @@ def test_a_bad_request_gets_one_line_and_changes_nothing(options, message, model
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-@pytest.mark.parametrize("preset", ["auto", "paper"])
-def test_a_search_in_a_narrow_format_gives_c_as_good_as_its_score(preset, run_c):
+@pytest.mark.parametrize(("preset", "generations"), [("auto", 3000), ("paper", 30_000)])
+def test_a_search_in_a_narrow_format_gives_c_as_good_as_its_score(preset, generations, run_c):
     X = np.random.default_rng(0).uniform(1, 3, (100, 2)) * [1000, 1]
     y = X[:, 0] * np.sin(X[:, 1])
-    settings = Settings(preset, generations=3000, device="model", format="Q8.8")
+    settings = Settings(preset, generations=generations, device="model", format="Q8.8")
     model = fit(X, y, settings).model
     source = export(model, "c", format=model.format)
     assert model.formula.r2 > 0.9

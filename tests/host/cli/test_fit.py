@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import re
+import select
 import shutil
 import subprocess
 import sys
@@ -202,7 +203,9 @@ def test_a_terminal_shows_the_formula_as_it_evolves(cocgp, monkeypatch):
         patch.setattr(sys, "stderr", stderr)
         cocgp(FIT, "--json")
         stderr.flush()
-        shown = os.read(screen, 10_000).decode()
+        shown = ""
+        while select.select([screen], [], [], 1)[0]:  # a terminal passes text on in pieces
+            shown += os.read(screen, 10_000).decode(errors="replace")
     os.close(screen)
     assert "300 generations" in shown and "y = " in shown
 

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from cocgp.arrays import Indices
+from cocgp.fitting.tape import FREE, STATE
 from cocgp.search.auto.front import Entry, Front
 from cocgp.search.auto.score import Judge
 
@@ -31,7 +32,17 @@ class Chooser:
         """A smooth residual is the same evidence many times over. So past a close fit, a formula
         that never reaches the noise must go on gaining nearly as it did."""
         tuning = self._tuning
-        if entry.exact or shorter.unexplained > tuning.well_fitted:
+        is_law = entry.exact and (entry.tape[:, STATE] == FREE).sum() <= tuning.law_constants
+        if is_law or shorter.unexplained > tuning.well_fitted:
+            return False
+        is_far_longer = entry.size > tuning.far_longer * shorter.size
+        if (
+            is_far_longer
+            and shorter.unexplained < tuning.very_well_fitted
+            and self.is_smooth(shorter)
+        ):
+            return True
+        if entry.exact:
             return False
         price = min(tuning.knee * self._judge.slope(shorter), STEEPEST_KNEE)
         if shorter.merit - entry.merit > price * (entry.size - shorter.size):

@@ -198,9 +198,12 @@ class Auto(Method):
         if self.settings.goal[0]:
             self._check_goal()
         lasted = self._steps - self._standing >= self._patience(best)
-        if not self.solved and best.exact and lasted and self._is_exact(best):
+        if not self.solved and best.exact and lasted and self._ends_it(best):
             self.exhausted, self._solution = True, best
             self.solved = not self.settings.goal[0]
+
+    def _ends_it(self, exact: Entry) -> bool:
+        return self._chooser.chosen(self._archive.main).exact and self._is_exact(exact)
 
     def _check_goal(self) -> None:
         niches = sorted(self._archive.main.niches.items())

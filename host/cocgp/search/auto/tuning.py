@@ -85,6 +85,9 @@ class Tuning:
     # Choose
     size_cost: float = 3e-5  # times size squared: a long formula's last nodes must gain more
     well_fitted: float = 1e-4  # an unexplained share below which a smooth residual is numerical
+    very_well_fitted: float = 1e-6  # past this share, a far longer formula must be exact
+    far_longer: float = 2.5  # times as long; that is a model of the numerical error, not a law
+    law_constants: int = 5  # at most, in such an exact formula; with more, it can mimic anything
     knee: float = 0.35  # past that, nodes must gain this share of what the earlier ones did
     evident_size: int = 12  # an exact fit this short ends the search; a longer one must last
 

@@ -50,6 +50,7 @@ class Published(Method):
         self._units = [scale.unit for scale in self.scales]
         self._columns = np.ascontiguousarray((data.X / self._units[:-1]).T)
         self._values = data.y / self._units[-1]
+        self._level = float(np.median(self._values))
         self._columns.flags.writeable = self._values.flags.writeable = False
 
         rows = len(data.y)
@@ -210,6 +211,10 @@ class Published(Method):
 
     def _push(self, rows: Indices) -> None:
         self.predictor_rows = rows
+        if self.device.limits.format:
+            # A core drops an offspring once its errors pass the best score, and the rows that stand
+            # out show that soonest. Its sums are exact, so their order changes no result.
+            rows = rows[np.argsort(-np.abs(self._values[rows] - self._level))]
         if not self._pooled:
             self.device.load_inputs(self._columns[:, rows])
             self.device.load_target(Target(self._values[rows]))

@@ -4,7 +4,6 @@ import json
 import logging
 import math
 import pkgutil
-import re
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -71,7 +70,7 @@ def build(
     dividers = pll.fastest(oscillator_mhz, min(fmax_mhz, max_clock_mhz))
     configuration = folder / f"{NAME}.config"
     text = pll.retune(configuration.read_text(), dividers)
-    configuration.write_text(re.sub(r"(?m)^\.device .*", f".device {platform.device}", text))
+    configuration.write_text(for_the_real_part(board, text))
     log.info("Packing the bitstream")
     toolchain.run(pack, folder, progress)
 
@@ -87,6 +86,12 @@ def build(
         brams=used[floorplan.RAM],
         bitstream=str(bitstream),
     )
+
+
+def for_the_real_part(board: Board, configuration: str) -> str:
+    """A chip refuses a bitstream that names another part, even one with the same die."""
+    part = pkgutil.resolve_name(board.platform).device
+    return configuration.replace(board.timed_as or part, part)
 
 
 def _pin_to_floorplan(path: Path, device: str) -> None:

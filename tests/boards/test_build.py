@@ -12,7 +12,7 @@ from cocgp.devices import selftest
 from cocgp.devices.core import Core
 from cocgp.devices.software import Model
 from cocgp_boards import BOARDS, floorplan, pll, toolchain
-from cocgp_boards.build import AIM_MHZ, closing_clock, plan_build
+from cocgp_boards.build import AIM_MHZ, closing_clock, for_the_real_part, plan_build
 from cocgp_boards.stamped import LANE
 from cocgp_hdl.errors import ConfigError, ToolError
 from cocgp_sim.library import build_library
@@ -88,6 +88,14 @@ def test_the_ecpix5_is_routed_by_the_plain_parts_delays():
     board = BOARDS["ecpix5-85f"]
     plan = plan_build(board, replace(board.config, lanes=1), seed=1)
     assert "--um-85k" in plan.files["build_cocgp.json"]
+
+
+def test_the_ecpix5_is_packed_with_the_5g_parts_id(tmp_path):
+    routed = ".device LFE5UM-85F\n\n.comment Part: LFE5UM-85F-8CABGA554\n"
+    (tmp_path / "a.config").write_text(for_the_real_part(BOARDS["ecpix5-85f"], routed))
+    toolchain.run(["ecppack", "a.config", "a.bit"], tmp_path, print)
+    header = (tmp_path / "a.bit").read_bytes()[:200]
+    assert b"Part: LFE5UM5G-85F" in header and bytes.fromhex("e2000000 81113043") in header
 
 
 def test_revision_3_of_the_ecpix5_is_loaded_through_its_own_bridge(loader, tmp_path):

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -167,6 +167,11 @@ class Device(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Releases the device, dropping any epochs in flight."""
+
+    def finish_in_time(self, expired: Callable[[], bool]) -> list[Report]:
+        """As `finish_epoch`, but a core stops waiting once time has `expired`, and then gives no
+        reports. Its lanes still run that epoch to its end."""
+        return self.finish_epoch()
 
     def run_epoch(self, epoch: Epoch) -> list[Report]:
         self.start_epoch(epoch)

@@ -1,7 +1,7 @@
 """The one driver for the core, whether it is simulated or on a board."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
@@ -25,7 +25,7 @@ from cocgp.devices.base import (
     check_fits,
 )
 from cocgp.devices.encoding import START, Encoding, Write
-from cocgp.devices.link import Link, Pipe
+from cocgp.devices.link import Link, Pipe, never
 from cocgp.errors import DeviceError, InputError
 from cocgp_boards import likeliest_board
 from cocgp_hdl.commands import IDENTITY, Space, unpack_identity
@@ -85,6 +85,7 @@ class Core(Device):
         self._lanes = [_Lane() for _ in range(self.lanes)]
         self._waiting: dict[tuple[int, Space, int], Write] = {}
         self._flights: deque[_Flight] = deque()
+        self._unread: deque[_Flight] = deque()  # those too that were given up on
 
     @property
     def cycles(self) -> int | None:
@@ -145,11 +146,15 @@ class Core(Device):
         for lane in self._lanes:
             lane.genes = flight
         self._flights.append(flight)
+        self._unread.append(flight)
 
     def finish_epoch(self) -> list[Report]:
+        return self.finish_in_time(never)
+
+    def finish_in_time(self, expired: Callable[[], bool]) -> list[Report]:
         if not self._flights:
             raise InputError("no epoch is in flight")
-        self._land(self._flights[0])
+        self._land(self._flights[0], expired)
         return self._flights.popleft().reports
 
     def score(self, programs: Sequence[Program], lane: int = 0) -> list[float]:
@@ -157,8 +162,8 @@ class Core(Device):
         for program in programs:
             rules.grid.check(program)
         # Each program takes the parent's place for a moment, so first learn what the parent is.
-        for flight in self._flights:
-            self._land(flight)
+        if self._unread:
+            self._land(self._unread[-1], never)
         genes, constants = state.genes, state.constants
         if isinstance(genes, _Flight):
             genes = genes.reports[lane].program.genes
@@ -220,13 +225,16 @@ class Core(Device):
             raise InputError(f"lane {index} needs a subset, with inputs and a target at each row")
         return lane.rules
 
-    def _land(self, flight: _Flight) -> None:
-        if not flight.reports:
-            sizes = [self._encoding.report_bytes(rules.grid) for rules, *_ in flight.lanes]
+    def _land(self, wanted: _Flight, expired: Callable[[], bool]) -> None:
+        while not wanted.reports:
+            lanes = self._unread[0].lanes
+            sizes = [self._encoding.report_bytes(rules.grid) for rules, *_ in lanes]
+            if not self.link.wait_for(sum(sizes), expired):
+                return
             raw = BytesIO(self.link.receive(sum(sizes)))
-            flight.reports = [
+            self._unread.popleft().reports = [
                 self._encoding.report(raw.read(size), *lane)
-                for size, lane in zip(sizes, flight.lanes, strict=True)
+                for size, lane in zip(sizes, lanes, strict=True)
             ]
 
 

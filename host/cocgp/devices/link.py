@@ -1,5 +1,6 @@
 """The host's end of the link: two reliable byte streams over a pipe that may damage bytes."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from cocgp.errors import DeviceError
@@ -9,6 +10,7 @@ from cocgp_hdl.config import SIZE_RANGES
 from cocgp_hdl.frames import CORE_HEADER, CRC_BYTES, HOST_HEADER, MAX_PAYLOAD, POSITIONS
 
 PATIENCE = 0.05  # seconds of quiet before the core is asked how things stand; FTDI may hold 16 ms
+SIMULATED_SLICES = 500  # of that wait, which takes a simulator many seconds
 HELLOS = 12
 READS_PER_HELLO = 16
 SILENT_POLLS = 40
@@ -29,6 +31,10 @@ class Pipe(Protocol):
         """Gives `count` bytes, or those that came in time."""
 
     def close(self) -> None: ...
+
+
+def never() -> bool:
+    return False
 
 
 def _ahead(position: int, of: int) -> int:
@@ -62,10 +68,15 @@ class Link:
         self._commands += commands
         self._transmit()
 
-    def receive(self, count: int) -> bytes:
-        while len(self._replies) < count:
-            self._listen(count - len(self._replies))
+    def wait_for(self, count: int, expired: Callable[[], bool]) -> bool:
+        """Tells whether that many replies came before time `expired`."""
+        while len(self._replies) < count and not expired():
+            self._listen(count - len(self._replies), expired)
             self._transmit()
+        return len(self._replies) >= count
+
+    def receive(self, count: int) -> bytes:
+        self.wait_for(count, never)
         replies = bytes(self._replies[:count])
         del self._replies[:count]
         return replies
@@ -89,7 +100,7 @@ class Link:
                     return
                 if late:
                     break
-                raw, late = self._read(IDENTITY.bytes)
+                raw, late = self._read(IDENTITY.bytes, never)
         if heard:
             raise DeviceError(
                 "the device answers, but not as a cocgp core does; it may hold another design, "
@@ -128,15 +139,19 @@ class Link:
             self._pipe.write(b"".join(outgoing) or self._frame())
             self._acknowledged, self._must_write = self._received, False
 
-    def _read(self, replies: int) -> tuple[bytes, bool]:
+    def _read(self, replies: int, expired: Callable[[], bool]) -> tuple[bytes, bool]:
         """Waits for no more bytes than these replies are sure to take; tells if they were late."""
         count = max(1, replies + SHORTEST_FRAME - len(self._decoder.unfinished))
-        raw = self._pipe.read(count, PATIENCE)
+        raw, slices = b"", 1 if self._pipe.cycles is None else SIMULATED_SLICES
+        for _ in range(slices):
+            raw += self._pipe.read(count - len(raw), PATIENCE / slices)
+            if len(raw) == count or expired():
+                break
         return raw, len(raw) < count
 
-    def _listen(self, missing: int) -> None:
+    def _listen(self, missing: int, expired: Callable[[], bool]) -> None:
         # While commands wait for room, the next frame may bring nothing but that room.
-        raw, late = self._read(0 if self._unsent else min(missing, self.reply_bytes // 4))
+        raw, late = self._read(0 if self._unsent else min(missing, self.reply_bytes // 4), expired)
         self._noise += len(raw)
         if late:
             self._silent_polls += 1

@@ -110,7 +110,9 @@ class Published(Method):
         self.device.start_epoch(epoch)
 
     def finish(self) -> list[tuple[Report, int]]:
-        reports = self.device.finish_epoch()
+        if not (reports := self.device.finish_in_time(self.clock.expired)):
+            unchanged = zip(self._parents, self._scores, strict=True)
+            return [(Report(*lane, 0, 0, 0), self._size) for lane in unchanged]
         for lane, report in enumerate(reports):
             self._parents[lane] = report.program
             changed, self._scores[lane] = report.score != self._scores[lane], report.score

@@ -7,11 +7,13 @@ import pytest
 from configs import SMALL
 from scenarios import plain, random_program, transcript
 
+from cocgp import Settings, fit
 from cocgp.cgp.genome import Grid, Program
 from cocgp.devices import Epoch, Loss, Rules, Target
 from cocgp.devices.core import Core
 from cocgp.devices.software import Model
 from cocgp.errors import DeviceError, InputError
+from cocgp.numerics.clock import Clock
 from cocgp.problems import PROBLEMS
 from cocgp_hdl.config import CoreConfig
 from cocgp_hdl.number import Format
@@ -175,6 +177,29 @@ def test_skipping_idle_clocks_changes_neither_bytes_nor_their_times(monkeypatch)
     skipping = run()
     monkeypatch.setattr("cocgp_sim.pipe.QUIET_CLOCKS", 2**62)
     assert run() == skipping
+
+
+@pytest.mark.parametrize("scores", [False, True])
+def test_an_epoch_that_is_given_up_on_still_runs_and_the_next_is_reported(scores):
+    core, model = loaded(simulated()), loaded(Model(CoreConfig()))
+    for device in core, model:
+        device.start_epoch(Epoch(1, 50))
+    start = core.cycles
+    assert core.finish_in_time(lambda: core.cycles > start) == []
+    assert core.cycles - start < 20_000
+    model.finish_epoch()
+    assert not scores or core.score([PARENT]) == model.score([PARENT])
+    assert plain(*core.run_epoch(Epoch(2, 5))) == plain(*model.run_epoch(Epoch(2, 5)))
+
+
+@pytest.mark.parametrize("preset", ["auto", "paper", "standard"])
+def test_a_time_limit_holds_in_the_middle_of_a_simulated_epoch(preset, monkeypatch):
+    """Time is counted in simulated clocks here, and every preset's epoch takes over 200,000."""
+    core = simulated()
+    monkeypatch.setattr(Clock, "now", staticmethod(lambda: core.cycles / 50_000))
+    result = fit(*PROBLEMS["F4"][:2], Settings(preset, time=1), device=core)
+    assert result.search_seconds < 1.3 and not result.stopped
+    assert result.generations == 0 and np.isfinite(result.model.formula.error)
 
 
 def test_an_old_core_is_told_apart(monkeypatch):

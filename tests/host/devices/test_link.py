@@ -65,6 +65,8 @@ class Line:
 class Stranger:
     """Some other device, which answers each write as `answer` says."""
 
+    cycles = None
+
     def __init__(self, answer):
         self.answer, self.arrived, self.waited = answer, b"", 0.0
 

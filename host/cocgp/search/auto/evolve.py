@@ -12,6 +12,7 @@ from cocgp.devices import Device, Epoch, Loss, Report, Rules, Target
 from cocgp.errors import InputError
 from cocgp.fitting import views
 from cocgp.fitting.tape import ABS, ADD, CALLS, EXP, FIXED, LOG, NUMBER, POWER, Row, Tape
+from cocgp.numerics.clock import Clock
 from cocgp.search.auto import edits
 from cocgp.search.auto.edits import MULTIPLY
 from cocgp.search.auto.graft import Gap
@@ -74,9 +75,11 @@ class Islands:
         device.start_epoch(Epoch(draw_seed(rng), generations, self._work))
         self._running = gap, grid, written, parent
 
-    def finish(self) -> Harvest:
+    def finish(self, clock: Clock | None) -> Harvest:
         gap, grid, written, parent = self._running
-        reports = self._device.finish_epoch()
+        device = self._device
+        reports = device.finish_in_time(clock.expired) if clock else device.finish_epoch()
+        reports = reports or [Report(parent, math.inf, 0, 0, 0)] * device.lanes
 
         def tapes(programs: list[Program]) -> list[Tape]:
             rows = (_rows(grid, program, written) for program in programs)

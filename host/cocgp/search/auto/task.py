@@ -83,7 +83,7 @@ class _Steps:
             for _ in range(self._space.tuning.moves * self._islands.stride):
                 if not self._is_over():
                     self._move()
-            self._graft(self._islands.finish(), base)
+            self._graft(self._islands.finish(self._clock), base)
             if self._is_over():
                 break
         if not self._had_exact:

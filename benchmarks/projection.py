@@ -39,6 +39,9 @@ class CountingLink:
     def send(self, commands):
         self.sent += len(commands)
 
+    def wait_for(self, count, expired):
+        return True
+
     def receive(self, count):
         reply, self._identity = self._identity or bytes(count), None
         self.received += count

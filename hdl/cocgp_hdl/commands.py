@@ -8,14 +8,13 @@ from amaranth.utils import exact_log2
 
 from cocgp_hdl.config import SIZE_RANGES, CoreConfig
 from cocgp_hdl.number import Format
-from cocgp_hdl.opcodes import Opcode
+from cocgp_hdl.opcodes import Loss, Opcode
 from cocgp_hdl.record import Record, whole_bytes
 
 VERSION = 2  # raise it with any change to what the core computes
 
 SEED_BITS = 32
 MUTATIONS_BITS = 7
-BEST_CORRELATION = 8  # a correlation's score is this plus a log, and never below zero
 OFFSPRING_BITS = 10
 
 
@@ -43,14 +42,6 @@ class Part(IntEnum):
     FIRST = 1
     SECOND = 2
     OUTPUT = 3
-
-
-class Loss(IntEnum):
-    """What a score counts, over the subset. Lower is better."""
-
-    HITS = 0  # rows whose absolute error is the tolerance or more
-    ABSOLUTE = 1  # the sum of absolute errors
-    PROJECTED = 2  # log of the share of squared error left by the best scaling; see `Target`
 
 
 # The first reply after a hello. Its layout is the same for every configuration.

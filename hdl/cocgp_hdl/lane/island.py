@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from cocgp_hdl.commands import Loss, Space
+from cocgp_hdl.commands import Space
 from cocgp_hdl.lane.datapath.evaluator import Evaluator
 from cocgp_hdl.lane.datapath.sequencer import Sequencer
 from cocgp_hdl.lane.datapath.trail import Trail
@@ -17,6 +17,7 @@ from cocgp_hdl.lane.scorers.correlation import Correlation
 from cocgp_hdl.lane.scorers.errors import Errors
 from cocgp_hdl.lane.scorers.tally import LEAD, TERM_LATENCY, Tally
 from cocgp_hdl.lane.shapes import CACHED_TILES, TILE, Shapes
+from cocgp_hdl.opcodes import Loss
 from cocgp_hdl.record import Record
 from cocgp_hdl.registers import BlockRam, delay, held, register
 

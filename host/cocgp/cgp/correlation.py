@@ -17,8 +17,8 @@ from cocgp.arrays import Floats, Indices
 from cocgp.numerics import fixed
 from cocgp.numerics.fixed import Arithmetic, Words
 from cocgp.numerics.simd import inlined
-from cocgp_hdl.commands import BEST_CORRELATION
 from cocgp_hdl.number import Format
+from cocgp_hdl.opcodes import BEST_CORRELATION
 
 LEAST_SHARE = 1e-4  # a target this much short of unit length keeps `left` above zero
 _LIMB = 18  # sums of squares pass 64 bits in wide formats, so they are kept in two parts

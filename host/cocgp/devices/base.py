@@ -12,9 +12,9 @@ from cocgp.arrays import Floats, Indices
 from cocgp.cgp.genome import Grid, Program
 from cocgp.errors import InputError
 from cocgp.operators import CORE_FUNCTIONS
-from cocgp_hdl.commands import BEST_CORRELATION, Loss
 from cocgp_hdl.config import CoreConfig
 from cocgp_hdl.number import Format
+from cocgp_hdl.opcodes import BEST_CORRELATION, Loss
 
 Lanes = Sequence[int] | None  # None means every lane
 

@@ -5,7 +5,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cocgp.circuits.request import Request
 from cocgp.errors import InputError
 from cocgp.files import check_replaceable, check_writable, remember, write_atomically
 
@@ -86,6 +85,8 @@ def render(
 
         module = import_module(f"{__name__}.{'c_fixed' if to == 'c' else to}")
         return module.render(deploy(model, index, format, max_error))
+    from cocgp.circuits.request import Request
+
     request = Request(model, index, max_error)
     if format is not None or (max_error is not None and request.specified is None):
         raise InputError(

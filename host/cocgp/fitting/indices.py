@@ -68,7 +68,8 @@ def find_index(job: IndexSearch, starts: Indices, largest: int) -> tuple[Indices
     """Whole multiples of up to 16 columns, and their gain. It climbs from the best of `starts`."""
     u, sums = np.empty(len(job.weight)), np.empty((2 * PIECES, 5))
     multiples, best = starts[0], -math.inf
-    for start in starts:
+    for k in range(len(starts)):
+        start = starts[k]  # iterating would give another type, for which `_gain` compiles again
         gain = _gain(job, start, u, sums)
         if gain > best:
             multiples, best = start, gain

@@ -75,7 +75,7 @@ def linearise_block(
     return total(loss)
 
 
-@inlined
+@kernel(inline="always")  # on its own, it would have all of `linearise_block` compiled again
 def first_soft(tape: Tape, work: Work, sample: Sample) -> float:
     """Absolute loss's `soft`, from the first block's residuals."""
     loss = (

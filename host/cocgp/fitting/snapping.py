@@ -179,7 +179,7 @@ def _snap(
             pull = (best_rest - tape[i, VALUE]) / spread[best, best]
             for k in range(free):
                 tape[places[k], VALUE] += pull * spread[k, best]
-        _hold(spread, best)
+        _hold(spread, np.int64(best))
         tape[i, VALUE], tape[i, STATE] = best_rest, RESTING
         first = first if count else i
         error, count, saved = error + best_rise, count + 1, saved + best_nodes

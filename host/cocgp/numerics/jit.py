@@ -11,12 +11,13 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numba
 from platformdirs import user_cache_path
 
 log = logging.getLogger(__name__)
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -28,9 +29,11 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
 
     def decorate(function: Callable[..., Any]) -> Any:
         folder = user_cache_path("cocgp") / "kernels" / _digest(function.__module__)
-        with patch.object(numba.config, "CACHE_DIR", str(folder)):
-            caching = {"cache": _is_writable(folder)}
-            return numba.njit(nogil=True, error_model="numpy", **caching, **options)(function)
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            return numba.njit(cache=_is_writable(folder), **_OPTIONS | options)(function)
+        finally:
+            numba.config.CACHE_DIR = usual
 
     return decorate(function) if function else decorate
 
@@ -39,6 +42,11 @@ def leaf(function: Callable[..., Any]) -> Any:
     """A kernel that allocates nothing, so it can skip reference counting. Not for Python callers
     that expect an array back."""
     return kernel(function, _nrt=False)
+
+
+def pointed_to(function: Callable[..., Any]) -> Any:
+    """A leaf that another kernel takes as an argument, for which it needs an entry point for C."""
+    return kernel(function, _nrt=False, no_cfunc_wrapper=False)
 
 
 @cache

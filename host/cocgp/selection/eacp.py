@@ -21,7 +21,7 @@ def niche_fitness(size: int, error: float, sizes: NDArray[np.int64], errors: Flo
     return 1 / crowd
 
 
-@kernel
+@kernel(no_cfunc_wrapper=False)  # as `pointed_to`, but it allocates
 def survive(pool: Pool) -> None:
     """Keeps the family's two best by niche fitness, then by error. Children win ties."""
     # Sorted into bins by size, a member need only be compared with its own bin.

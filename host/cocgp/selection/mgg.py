@@ -1,6 +1,6 @@
 """The Minimal Generation Gap model (Satoh, Yamamura and Kobayashi, 1996)."""
 
-from cocgp.numerics.jit import leaf
+from cocgp.numerics.jit import pointed_to
 from cocgp.selection.chance import uniform
 from cocgp.selection.pool import Pool, Strategy, mate_one_pair, relative, replace_parents
 
@@ -8,7 +8,7 @@ from cocgp.selection.pool import Pool, Strategy, mate_one_pair, relative, replac
 SLIVER = 1e-12
 
 
-@leaf
+@pointed_to
 def survive(pool: Pool) -> None:
     """Keeps the family's best, and one of the rest by roulette on fitness. Children win ties."""
     family = len(pool.parents) + 2

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
+from cocgp.numerics.jit import pointed_to
 from cocgp.selection.chance import Chance, below
 from cocgp.selection.inline import inlined
 
@@ -47,7 +48,7 @@ class Strategy(NamedTuple):
     lazy: bool = False
 
 
-@inlined
+@pointed_to
 def mate_one_pair(pool: Pool) -> None:
     """Makes two random members the parents of every child."""
     population = len(pool.heirs)

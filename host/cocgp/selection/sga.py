@@ -1,15 +1,15 @@
 """The simple genetic algorithm: tournaments of two, and one elite."""
 
-from cocgp.numerics.jit import leaf
+from cocgp.numerics.jit import pointed_to
 from cocgp.selection.pool import Pool, Strategy, mate_by_tournament
 
 
-@leaf
+@pointed_to
 def mate(pool: Pool) -> None:
     mate_by_tournament(pool, pool.errors)
 
 
-@leaf
+@pointed_to
 def survive(pool: Pool) -> None:
     """Children replace all but the best member, which yields only to a child at least as good."""
     population = len(pool.heirs)

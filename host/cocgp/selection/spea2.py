@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
-from cocgp.numerics.jit import kernel, leaf
+from cocgp.numerics.jit import kernel, leaf, pointed_to
 from cocgp.selection.pool import Pool, Strategy, mate_by_tournament
 
 Ints = NDArray[np.int64]
@@ -119,12 +119,12 @@ def _places(sizes: Floats, errors: Floats, counts: Ints, scores: Floats, archive
     return places
 
 
-@leaf
+@pointed_to
 def mate(pool: Pool) -> None:
     mate_by_tournament(pool, pool.notes)
 
 
-@kernel
+@kernel(no_cfunc_wrapper=False)  # as `pointed_to`, but it allocates
 def survive(pool: Pool) -> None:
     """Environmental selection. It notes each member's score, and children win ties."""
     archive, members = len(pool.heirs), len(pool.sizes)

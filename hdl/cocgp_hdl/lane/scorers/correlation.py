@@ -15,9 +15,9 @@ from amaranth import Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from cocgp_hdl.commands import BEST_CORRELATION
 from cocgp_hdl.lane.scorers.tally import TERM_LATENCY
 from cocgp_hdl.lane.shapes import Shapes, Step
+from cocgp_hdl.opcodes import BEST_CORRELATION
 from cocgp_hdl.registers import delay, held, register
 
 LOG_INTEGER_BITS = 6  # the log of any word lies within ±32

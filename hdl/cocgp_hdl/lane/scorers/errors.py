@@ -4,9 +4,9 @@ from amaranth import Module, Mux, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from cocgp_hdl.commands import Loss
 from cocgp_hdl.lane.scorers.tally import TERM_LATENCY
 from cocgp_hdl.lane.shapes import Shapes
+from cocgp_hdl.opcodes import Loss
 from cocgp_hdl.registers import below, delay
 
 

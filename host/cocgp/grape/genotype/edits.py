@@ -48,7 +48,7 @@ from cocgp.grape.interpreter.nodes import (
     with_gene,
     writes,
 )
-from cocgp.numerics.jit import leaf
+from cocgp.numerics.jit import leaf, pointed_to
 from cocgp.selection.chance import Chance, below
 from cocgp.selection.inline import inlined
 from cocgp.selection.pool import Pool
@@ -242,7 +242,7 @@ def _seed(members: Members, pool: Pool, words: Vocabulary) -> None:
         pool.sizes[member] = lines[COUNT]
 
 
-@leaf
+@pointed_to
 def _breed(members: Members, pool: Pool, words: Vocabulary) -> None:
     genomes = members.genomes
     for index in range(len(pool.parents)):

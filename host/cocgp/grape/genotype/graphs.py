@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cocgp.grape.genotype.members import Genotype, Members
 from cocgp.grape.interpreter.nodes import NODES, OP, WORDS, Op, active_size, with_gene
-from cocgp.numerics.jit import leaf
+from cocgp.numerics.jit import leaf, pointed_to
 from cocgp.selection.chance import Chance, below, bits, uniform
 from cocgp.selection.inline import inlined
 from cocgp.selection.pool import Pool
@@ -65,7 +65,7 @@ def _seed(members: Members, pool: Pool, recipe: Recipe) -> None:
         pool.sizes[member] = active_size(members.graphs[member])
 
 
-@leaf
+@pointed_to
 def _breed(members: Members, pool: Pool, recipe: Recipe) -> None:
     graphs, chance, population = members.graphs, pool.chance, len(pool.heirs)
     for pair in range(0, len(pool.parents), 2):

@@ -1,6 +1,7 @@
 """One executor for pure tasks: in this process, with loky's workers beside it, or on Dask's."""
 
 import logging
+import math
 import os
 import pickle
 import signal
@@ -17,7 +18,6 @@ from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from cocgp import interruption
 from cocgp.errors import CocgpError, DeviceError, InputError
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 Work = Callable[[], Any]
 
 GRACE_SECONDS = 0.2  # a job that ends sooner than this starts no process
-PATIENCE_SECONDS = 0.5  # the least that an idle caller waits before it repeats a worker's task
+PATIENCE_SECONDS = 1.0  # the least that an idle caller waits before it repeats a worker's task
 IDLE_SECONDS = 300  # a worker takes a second to start, so it waits this long for another job
 MOST_STARTS = 4  # of the local workers, when they die; after that the caller works alone
 CONNECT_SECONDS = 4
@@ -43,12 +43,7 @@ def spare_cores(jobs: int) -> int:
 def executor(jobs: int = 1, scheduler: str | None = None, warm_up: Work = int) -> "Pool":
     """This process and `jobs` − 1 others, or else the scheduler's workers. A worker first calls
     `warm_up`, which should load the tasks' kernels."""
-    return Cluster(scheduler, warm_up) if scheduler else Cores(spare_cores(jobs), warm_up)
-
-
-def start_early(jobs: int, warm_up: Work) -> None:
-    """Lets that executor's workers start while the caller is still importing and reading."""
-    Cores(spare_cores(jobs), warm_up, grace=0).hire()
+    return Cluster(scheduler, warm_up) if scheduler else Pool(spare_cores(jobs), warm_up)
 
 
 def unordered(
@@ -57,10 +52,8 @@ def unordered(
     """The results of long tasks as they come. The caller leaves the work to `jobs` workers, so
     that it is free to save each result at once."""
     workers, finished = min(jobs, usable_cores(), len(items)), SimpleQueue[Future[Any]]()
-    with ExitStack() as stack:
-        stack.callback(_end_workers)  # which may be far from the ends of their tasks
-        local = workers > 1 and not scheduler
-        pool = stack.enter_context(Cores(workers, grace=0) if local else executor(1, scheduler))
+    with Cluster(scheduler) if scheduler else Pool(workers * (workers > 1), grace=0) as pool:
+        pool.on_exit(_end_workers)  # which may be far from the ends of their tasks
         for item in items:
             pool.submit(function, item).add_done_callback(finished.put)
         for _ in items:
@@ -73,6 +66,7 @@ class Task(Future[Any]):
     def __init__(self, pool: "Pool", function: Callable[..., Any], args: tuple[Any, ...]) -> None:
         super().__init__()
         self._pool, self.function, self.args = pool, function, args
+        self.deadline = math.inf  # after which the caller no longer waits for a worker
 
     def result(self, timeout: float | None = None) -> Any:
         """Without a timeout, the caller may do this task or others while it waits."""
@@ -87,60 +81,29 @@ class Task(Future[Any]):
                 self.set_result(outcome() if outcome else _call(self.function, self.args))
             except Exception as error:
                 self.set_exception(error)
-        self._pool.news.set()
 
 
 class Pool(Executor):
-    """Tasks must be pure and picklable, and their arguments be left unchanged once submitted.
+    """Whatever the workers leave undone, as they start, stall or die, the caller does.
 
-    Ask a future for its `result()`, since `concurrent.futures.wait` may wait for a task that was
-    left for the caller. Shutting down drops the unfinished tasks.
+    Tasks must be pure and picklable, and their arguments be left unchanged once submitted. Ask a
+    future for its `result()`, since `concurrent.futures.wait` may wait for a task that was left
+    for the caller. Shutting down drops the unfinished tasks.
     """
 
-    def __init__(self) -> None:
-        self.news, self._lock, self._cleanup = threading.Event(), threading.RLock(), ExitStack()
+    def __init__(self, workers: int, warm_up: Work = int, grace: float = GRACE_SECONDS) -> None:
+        self._workers, self._warm_up = workers, pickle.dumps(warm_up)
+        self._hiring_time = 0 if _executors else time.monotonic() + grace
+        self._starts_left = MOST_STARTS if workers else 0
+        self._ready: Future[Any] | None = None  # ends when a worker is warm
+        self._waiting, self._sent, self._patience = deque[Task](), 0, PATIENCE_SECONDS
         self._shared: dict[int, tuple[object, _Fetch | None]] = {}  # by the object's id
+        self._news, self._lock, self._cleanup = threading.Event(), threading.RLock(), ExitStack()
+        self.on_exit = self._cleanup.callback
 
     def share(self, value: object) -> None:
         """Has each worker receive this only once, however many tasks have it as an argument."""
         self._shared.setdefault(id(value), (value, None))
-
-    def pursue(self, task: Task) -> None:
-        """Works or waits for a while, towards that task's end."""
-        raise NotImplementedError
-
-    def stand_by(self) -> None:
-        self.news.wait(PATIENCE_SECONDS / 10)
-        self.news.clear()
-
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
-        with self._lock:
-            self._cleanup.close()
-
-    def _publish(self, pickled: bytes) -> "_Fetch":
-        raise NotImplementedError
-
-    def _packed(self, task: Task) -> Work:
-        args = list(task.args)
-        with self._lock:
-            for place, arg in enumerate(args):
-                if id(arg) in self._shared:
-                    args[place] = self._shared[id(arg)][1] or self._publish(pickle.dumps(arg, 5))
-                    self._shared[id(arg)] = arg, args[place]
-        return partial(_call, task.function, args)
-
-
-class Cores(Pool):
-    """Whatever the workers leave undone, as they start, stall or die, the caller does."""
-
-    def __init__(self, workers: int, warm_up: Work = int, grace: float = GRACE_SECONDS) -> None:
-        super().__init__()
-        self._workers, self._kind = workers, (os.getpid(), workers, pickle.dumps(warm_up))
-        self._hiring_time = 0 if self._kind in _executors else time.monotonic() + grace
-        self._starts_left, self._patience = MOST_STARTS if workers else 0, PATIENCE_SECONDS
-        self._ready: Future[Any] | None = None
-        self._waiting, self._sent = deque[Task](), 0
-        self._cleanup.callback(self._waiting.clear)
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Task:
         with self._lock:
@@ -150,28 +113,38 @@ class Cores(Pool):
         return task
 
     def pursue(self, task: Task) -> None:
-        deadline = time.monotonic() + self._patience
-        while not task.done():
-            self.hire()
-            start = time.monotonic()
-            if own := self._take(task) or (start > deadline and task):
-                own.settle()
-                self._patience = max(self._patience, 2 * (time.monotonic() - start))
-                return
-            super().stand_by()
+        """Works or waits for a while, towards that task's end."""
+        self.hire()
+        start = time.monotonic()
+        task.deadline = min(task.deadline, start + self._patience)
+        if own := self._take(task) or (start > task.deadline and task):
+            own.settle()
+            self._patience = max(self._patience, 2 * (time.monotonic() - start))
+        else:
+            self._wait()
 
     def stand_by(self) -> None:
+        """Waits for a while, and works only if there are no workers."""
         self.hire()
         self._feed()
         task = None if self._ready or self._starts_left else self._take()
-        return task.settle() if task else super().stand_by()
+        return task.settle() if task else self._wait()
 
     def hire(self) -> None:
         if not self._ready and self._starts_left and time.monotonic() >= self._hiring_time:
             self._starts_left -= 1
             with suppress(OSError, AssertionError):  # no semaphores, or this is a daemon process
-                self._executor, self._ready = _start(self._kind)
+                self._executor, self._ready = _start(self._workers, self._warm_up)
                 self._ready.add_done_callback(partial(self._collect, None, self._ready))
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        with self._lock:
+            self._waiting.clear()
+        self._cleanup.close()
+
+    def _wait(self) -> None:
+        self._news.wait(PATIENCE_SECONDS / 20)
+        self._news.clear()
 
     def _take(self, preferred: Task | None = None) -> Task | None:
         with self._lock:
@@ -191,8 +164,16 @@ class Cores(Pool):
                 if self._sent >= room or not (task := self._take()):
                     return
                 self._sent += 1
-                sent = _try_to_submit(self._executor, self._packed(task))
+                args = [self._published(a) if id(a) in self._shared else a for a in task.args]
+                sent = self._send(partial(_call, task.function, args))
                 sent.add_done_callback(partial(self._collect, task, ready))
+
+    def _send(self, work: Work) -> Future[Any]:
+        try:
+            return self._executor.submit(work)
+        except RuntimeError:
+            (failed := Future[Any]()).set_exception(BrokenExecutor())
+            return failed
 
     def _collect(self, task: Task | None, ready: Future[Any], sent: Future[Any]) -> None:
         with self._lock:
@@ -202,21 +183,24 @@ class Cores(Pool):
                 self._ready = None if self._ready is ready else self._ready
             elif task:
                 task.settle(sent.result)
+            self._news.set()
             self._feed()
 
-    def _publish(self, pickled: bytes) -> "_Fetch":
-        path = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="cocgp-")), "shared")
-        path.write_bytes(pickled)
-        return _Fetch(_from_file, path)
+    def _published(self, value: object) -> "_Fetch":
+        if not (fetch := self._shared[id(value)][1]):
+            path = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="cocgp-")), "shared")
+            path.write_bytes(pickle.dumps(value, 5))
+            self._shared[id(value)] = value, (fetch := _Fetch(_from_file, path))
+        return fetch
 
 
 class Cluster(Pool):
-    """Dask gives a dead worker's tasks to the others."""
+    """Dask queues the tasks, and gives a dead worker's to the others."""
 
-    def __init__(self, address: str, warm_up: Work) -> None:
+    def __init__(self, address: str, warm_up: Work = int) -> None:
         from asyncio import to_thread
 
-        super().__init__()
+        super().__init__(sys.maxsize)
         try:
             from distributed import Client
 
@@ -228,39 +212,43 @@ class Cluster(Pool):
         except (OSError, RuntimeError):
             raise DeviceError(f"no Dask scheduler answers at {address}") from None
         with ExitStack() as cleanup, _explaining_failures():
-            self._executor = cleanup.enter_context(self._client).get_executor(pure=False)
+            cleanup.enter_context(self._client)
             if not self._client.nthreads():
                 log.warning("Waiting for a worker to join %s", address)
                 self._client.wait_for_workers(1)
             self._client.run(to_thread, warm_up, on_error="ignore")
-            self._cleanup = cleanup.pop_all()
+            self._cleanup.push(cleanup.pop_all())
+        self._ready = Future()
+        self._ready.set_result(None)
 
-    def submit(self, function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Task:
-        task = Task(self, partial(function, **keywords), args)
-        with _explaining_failures():
-            sent = self._executor.submit(_call, self._packed(task), ())
-        sent.add_done_callback(lambda _: task.settle(_explaining_failures()(sent.result)))
-        return task
-
-    def pursue(self, task: Task) -> None:
-        self.stand_by()
-        if interruption.requested.is_set() and not task.done():
-            task.settle()  # the cluster may have no worker left
-
-    def _publish(self, pickled: bytes) -> "_Fetch":
+    def share(self, value: object) -> None:
         from distributed import WorkerPlugin
+
+        name, pickled = f"cocgp-{os.urandom(16).hex()}", pickle.dumps(value, 5)
 
         class Shared(WorkerPlugin):  # a plugin also reaches the workers that join later
             def setup(self, worker: object) -> None:
                 self.value = pickle.loads(pickled)
 
-        self._client.register_plugin(Shared(), name=(name := f"cocgp-{os.urandom(16).hex()}"))
-        self._cleanup.callback(self._withdraw, name)
-        return _Fetch(_from_plugin, name)
+        with _explaining_failures():
+            self._client.register_plugin(Shared(), name=name)
+        self.on_exit(self._withdraw, name)
+        self._shared[id(value)] = value, _Fetch(_from_plugin, name)
 
     def _withdraw(self, name: str) -> None:
         with suppress(Exception):  # a scheduler that has gone holds nothing
             self._client.unregister_worker_plugin(name)
+
+    def _send(self, work: Work) -> Any:
+        with _explaining_failures():
+            return self._client.submit(_call, work, (), pure=False)
+
+    def _collect(self, task: Task | None, ready: Future[Any], sent: Future[Any]) -> None:
+        with self._lock:
+            self._sent -= 1
+        if task:
+            task.settle(_explaining_failures()(sent.result))
+        self._news.set()
 
 
 @contextmanager
@@ -279,29 +267,22 @@ _executors: dict[tuple[int, int, bytes], Any] = {}  # by owner, workers and warm
 _starting = threading.Lock()
 
 
-def _start(kind: tuple[int, int, bytes]) -> tuple[Executor, Future[Any]]:
+def _start(workers: int, warm_up: bytes) -> tuple[Executor, Future[Any]]:
     """Loky's executor, kept from job to job, and a future that ends when a worker is warm."""
     from loky import ProcessPoolExecutor
 
+    kind = os.getpid(), workers, warm_up
     with _starting, _sheltered():
         with suppress(KeyError, RuntimeError):
             return _executors[kind], _executors[kind].submit(int)
         env = {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
         _executors[kind] = ProcessPoolExecutor(
-            kind[1], timeout=IDLE_SECONDS, initializer=_begin_worker, initargs=kind, env=env
+            workers, timeout=IDLE_SECONDS, initializer=_begin_worker, initargs=kind[::2], env=env
         )
         ready = _executors[kind].submit(int)
         # Loky's own hook, which this one precedes, would wait for the workers' tasks.
         threading._register_atexit(_end_workers)  # type: ignore[attr-defined]
         return _executors[kind], ready
-
-
-def _try_to_submit(workers: Executor, work: Work) -> Future[Any]:
-    try:
-        return workers.submit(work)
-    except RuntimeError:
-        (failed := Future[Any]()).set_exception(BrokenExecutor())
-        return failed
 
 
 @contextmanager
@@ -327,10 +308,10 @@ def _end_workers() -> None:
         _executors.pop(kind).shutdown(kill_workers=True)
 
 
-def _begin_worker(parent: int, workers: int, warm_up: bytes) -> None:
+def _begin_worker(parent: int, warm_up: bytes) -> None:
     def follow_parent() -> None:
         while os.getppid() == parent:
-            time.sleep(PATIENCE_SECONDS)
+            time.sleep(PATIENCE_SECONDS / 2)
         os._exit(1)
 
     threading.Thread(target=follow_parent, daemon=True).start()

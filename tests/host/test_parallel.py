@@ -62,13 +62,13 @@ def test_one_job_does_here_only_what_is_asked_for():
 
 
 def test_a_short_job_starts_no_process():
-    with parallel.Cores(2, grace=600) as pool:
+    with parallel.Pool(2, grace=600) as pool:
         assert set(results(pool, os.getpid)) == {os.getpid()}
     assert not parallel._executors
 
 
 def test_nothing_waits_for_a_worker_to_start():
-    with parallel.Cores(1, partial(time.sleep, 600), grace=0) as pool:
+    with parallel.Pool(1, partial(time.sleep, 600), grace=0) as pool:
         assert set(results(pool, os.getpid)) == {os.getpid()}
     assert parallel._executors
 
@@ -130,8 +130,8 @@ def test_a_worker_imports_nothing_from_the_current_folder(tmp_path, monkeypatch)
 def test_a_busy_worker_ends_with_its_parent(ending):
     script = f"""if True:
         import os, time
-        from cocgp.parallel import Cores
-        pool = Cores(1, grace=0)
+        from cocgp.parallel import Pool
+        pool = Pool(1, grace=0)
         pool.hire()
         first, _, _ = pool.submit(os.getpid), *(pool.submit(time.sleep, 6000) for _ in "ab")
         print(first.result(timeout=600), flush=True)
@@ -141,14 +141,18 @@ def test_a_busy_worker_ends_with_its_parent(ending):
     assert int(ran.stdout) and not ran.stderr
 
 
-def test_a_fit_is_the_same_when_a_worker_does_part_of_it_and_dies(monkeypatch):
+@pytest.mark.parametrize(
+    "settings",
+    [Settings(generations=2000, epoch=100), Settings("paper", generations=10**5, lanes=3)],
+)
+def test_a_fit_is_the_same_when_a_worker_does_part_of_it_and_dies(monkeypatch, settings):
     X = np.random.default_rng(0).uniform(1, 2, (200, 3))
     y = np.hypot(*X.T[:2]) + np.floor(3 * X[:, 2])
-    settings, tuning = Settings(generations=3000, epoch=100), Tuning(solo_steps=0)
+    tuning = Tuning(solo_steps=0, steps_per_lag=1)
     alone, settings = fit(X, y, settings, tuning=tuning), replace(settings, jobs=2)
     with search._executor(settings) as pool:
         [worker] = workers_of(pool)
-    outcomes, collect = [], parallel.Cores._collect
+    outcomes, collect = [], parallel.Pool._collect
 
     def collect_and_kill(pool, task, ready, sent):
         outcomes.append(task and not sent.exception())
@@ -156,7 +160,7 @@ def test_a_fit_is_the_same_when_a_worker_does_part_of_it_and_dies(monkeypatch):
             os.kill(worker, signal.SIGKILL)
         collect(pool, task, ready, sent)
 
-    monkeypatch.setattr(parallel.Cores, "_collect", collect_and_kill)
+    monkeypatch.setattr(parallel.Pool, "_collect", collect_and_kill)
     helped = fit(X, y, settings, tuning=tuning)
     assert outcomes.count(True) >= 3
     assert (helped.model, helped.node_evaluations) == (alone.model, alone.node_evaluations)

@@ -167,11 +167,13 @@ def test_workers_do_not_change_the_result(cocgp, write_table, options):
 def test_work_too_small_to_share_wakes_no_thread(cocgp, write_table, monkeypatch, epoch, shared):
     submitted = []
     monkeypatch.setattr("cocgp.parallel.usable_cores", lambda: 8)
-    monkeypatch.setattr(ThreadPoolExecutor, "submit", lambda _, job: submitted.append(job))
-    write_table(NOISY)
-    ran = cocgp(
-        f"fit data.csv --preset paper --lanes 8 --jobs 8 --generations {epoch} --epoch {epoch}"
+    submit = ThreadPoolExecutor.submit
+    monkeypatch.setattr(
+        ThreadPoolExecutor, "submit", lambda *args: submitted.append(args) or submit(*args)
     )
+    write_table(NOISY)
+    fit = "fit data.csv --preset paper --device model --lanes 8 --jobs 8"
+    ran = cocgp(f"{fit} --generations {epoch} --epoch {epoch}")
     assert ran.status == 0 and bool(submitted) == shared
 
 

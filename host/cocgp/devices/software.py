@@ -1,10 +1,8 @@
 """The `cpu` and `model` devices: the same islands, in float32 or in the core's fixed point."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
-from threading import Lock
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from cocgp.arrays import Floats, Indices
@@ -27,42 +25,11 @@ from cocgp.parallel import spare_cores
 from cocgp_hdl.config import CoreConfig
 
 
-class _Job:
-    """One lane's epoch, run by whichever thread comes to it first."""
-
-    def __init__(self, work: Callable[[], Report], previous: "_Job | None") -> None:
-        self._work: Callable[[], Report] | None = work
-        self._previous = previous  # it may be using the lane's evaluator
-        self._lock = Lock()
-
-    @property
-    def done(self) -> bool:
-        return not self._work
-
-    @property
-    def is_next(self) -> bool:
-        return (previous := self._previous) is None or previous.done
-
-    def run(self, wait: bool = False) -> None:
-        if self._lock.acquire(wait):
-            try:
-                if self._work:
-                    if self._previous:
-                        self._previous.run(wait=True)
-                    self._report, self._work, self._previous = self._work(), None, None
-            finally:
-                self._lock.release()
-
-    def report(self) -> Report:
-        self.run(wait=True)
-        return self._report
-
-
 class _Lane:
     def __init__(self) -> None:
         self.held: dict[str, Any] = {}
-        self.parent: Program | _Job | None = None
-        self.latest: _Job | None = None
+        self.parent: Program | Future[Report] | None = None
+        self.latest: Future[Report] | None = None
         self._evaluator: Evaluator | None = None
 
     def evaluator(self, island: Island) -> Evaluator:
@@ -72,14 +39,13 @@ class _Lane:
 
 
 class Software(Device):
-    WORK_WORTH_A_THREAD = 50_000  # node evaluations; an epoch of the paper's just passes it
+    WORK_WORTH_A_THREAD = 200_000  # node evaluations; a core's shortest epoch passes it
 
-    def __init__(self, lanes: int, limits: Limits, threads: int) -> None:
-        """The caller's thread works beside the `threads` others."""
+    def __init__(self, lanes: int, limits: Limits, jobs: int) -> None:
         self.lanes, self.limits = lanes, limits
         self._lanes = [_Lane() for _ in range(lanes)]
-        self._in_flight: deque[list[_Job]] = deque()
-        self._pool = ThreadPoolExecutor(threads) if threads else None
+        self._in_flight: deque[list[Future[Report]]] = deque()
+        self._pool = ThreadPoolExecutor(spare + 1) if (spare := spare_cores(jobs)) else None
 
     def set_rules(self, rules: Rules, lanes: Lanes = None) -> None:
         self.limits.check(rules)
@@ -113,14 +79,7 @@ class Software(Device):
     def finish_epoch(self) -> list[Report]:
         if not self._in_flight:
             raise InputError("no epoch is in flight")
-        jobs = self._in_flight.popleft()
-        # Rather than wait for another thread, get on with a later epoch.
-        for job in chain(jobs, *self._in_flight):
-            if all(awaited.done for awaited in jobs):
-                break
-            if job.is_next:
-                job.run()
-        return [job.report() for job in jobs]
+        return [epoch.result() for epoch in self._in_flight.popleft()]
 
     def score(self, programs: Sequence[Program], lane: int = 0) -> list[float]:
         island = self._island(lane)
@@ -132,24 +91,25 @@ class Software(Device):
         if self._pool:
             self._pool.shutdown(wait=False, cancel_futures=True)
 
-    def evolve(self, lane: int, island: Island, parent: Program, epoch: Epoch) -> Report:
-        return self._lanes[lane].evaluator(island).evolve(parent, epoch, lane)
-
-    def _start(self, index: int, epoch: Epoch) -> _Job:
+    def _start(self, index: int, epoch: Epoch) -> Future[Report]:
         lane, island = self._lanes[index], self._island(index)
-        parent = lane.parent
+        parent, previous = lane.parent, lane.latest
         if parent is None:
             raise InputError(f"lane {index} has no parent yet")
 
         def work() -> Report:
-            program = parent.report().program if isinstance(parent, _Job) else parent
-            return self.evolve(index, island, program, epoch)
+            if previous:
+                previous.result()  # it may be using the lane's evaluator
+            program = parent if isinstance(parent, Program) else parent.result().program
+            return lane.evaluator(island).evolve(program, epoch, index)
 
-        job = lane.parent = lane.latest = _Job(work, lane.latest)
         most_work = epoch.generations * island.rules.offspring * len(island.subset) * 4
         if self._pool and min(epoch.work, most_work) >= self.WORK_WORTH_A_THREAD:
-            self._pool.submit(job.run)
-        return job
+            running = self._pool.submit(work)
+        else:
+            (running := Future[Report]()).set_result(work())
+        lane.parent = lane.latest = running
+        return running
 
     def _island(self, index: int) -> Island:
         held = self._lanes[index].held
@@ -174,9 +134,9 @@ def _snapshot(array: Any) -> Any:
 
 class Cpu(Software):
     def __init__(self, lanes: int = 1, jobs: int = 1) -> None:
-        super().__init__(lanes, Limits(tuple(OPERATORS), tuple(Loss)), spare_cores(jobs))
+        super().__init__(lanes, Limits(tuple(OPERATORS), tuple(Loss)), jobs)
 
 
 class Model(Software):
     def __init__(self, config: CoreConfig, jobs: int = 1) -> None:
-        super().__init__(config.lanes, Limits.of_core(config), spare_cores(jobs))
+        super().__init__(config.lanes, Limits.of_core(config), jobs)

@@ -1,5 +1,6 @@
 """Searches for a formula: the same code on every device."""
 
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from cocgp.search.data import Data
     from cocgp.search.method import Method
     from cocgp.search.result import Result
+
+log = logging.getLogger(__name__)
 
 AUTO_CPU_LANES = 4
 MOST_AUTO_JOBS = 8  # as many as it has tasks in flight
@@ -58,6 +61,8 @@ def fit(
     settings = settings or Settings()
     _check_device(settings)
     roams = not device and _roams(settings)
+    if settings.scheduler and not roams:
+        log.warning("The search stays on this machine: a cluster needs several islands on cpu.")
     with ExitStack() as stack, np.errstate(all="ignore"):
         stack.enter_context(interruption.deferred(interruption.START_UP_SECONDS))
         pool = stack.enter_context(_executor(settings) if roams else parallel.executor())
@@ -69,6 +74,9 @@ def fit(
         opened = stack.enter_context(device or _open(settings))
         sigma = None if sigma is None else np.asarray(sigma, dtype=np.float64)
         sides = Sides(sigma, None if groups is None else np.asarray(groups, object), group, classes)
+        if settings.preset != "auto":
+            from cocgp.search.islands import Islands
+            from cocgp.search.published import Published
         clock = Clock(settings.seconds)
         data = Data.checked(X, y, weights_of(sigma, weights), settings)
         features = [f"x{i}" for i in range(data.X.shape[1])] if features is None else [*features]
@@ -81,11 +89,11 @@ def fit(
             if settings.preset == "auto":
                 islands = settings.lanes or AUTO_CPU_LANES if roams else opened.lanes
                 method: Method = _auto(data, opened, clock, pool, islands, tuning)
+            elif roams:
+                method = Islands(data, opened, clock, pool)
             else:
-                from cocgp.search.published import Published  # SymPy is slow to import
-
                 method = Published(data, opened, clock)
-            loop = Loop(method, data.features, target)
+            loop = Loop(method, target)
             if resume:
                 loop.resume(resume, warm)
             result = loop.run(progress)
@@ -120,12 +128,13 @@ def _auto(
 def start_workers(settings: Settings) -> None:
     """Lets a fit's worker processes start while the caller is still reading its table."""
     if _roams(settings) and not settings.scheduler:
-        parallel.start_early(_jobs(settings), partial(_warm_up, "auto", "cpu", None))
+        spare = parallel.spare_cores(_jobs(settings))
+        parallel.Pool(spare, partial(_warm_up, settings.preset), grace=0).hire()
 
 
 def _roams(settings: Settings) -> bool:
     """Whether whole tasks go to workers, each with a device of its own."""
-    return settings.preset == "auto" and settings.device == "cpu"
+    return settings.device == "cpu" and (settings.preset == "auto" or (settings.lanes or 1) > 1)
 
 
 def _has_python(settings: Settings) -> bool:
@@ -136,11 +145,13 @@ def _has_python(settings: Settings) -> bool:
 def _jobs(settings: Settings) -> int:
     if _has_python(settings):
         return 1
+    if settings.preset != "auto":
+        return min(settings.jobs, settings.lanes or 1)
     return min(settings.jobs, MOST_AUTO_JOBS if settings.lag is None else settings.lag + 1)
 
 
 def _executor(settings: Settings) -> parallel.Pool:
-    warm_up = partial(_warm_up, settings.preset, settings.device, settings.format)
+    warm_up = partial(_warm_up, settings.preset)
     return parallel.executor(_jobs(settings), settings.scheduler, warm_up)
 
 
@@ -159,15 +170,23 @@ def _check_device(settings: Settings) -> None:
 
 def _open(settings: Settings) -> "Device":
     from cocgp.devices import open_device
-    from cocgp.devices.remote import Remote
 
-    if _roams(settings):
-        return open_device()
-    device = open_device(settings.device, settings.lanes, settings.format or None, settings.jobs)
-    return Remote(device, _executor(settings)) if settings.scheduler else device
+    if settings.device == "cpu":  # whose tasks, not its lanes, go to other cores
+        return open_device("cpu", 1 if settings.preset == "auto" else settings.lanes)
+    return open_device(settings.device, settings.lanes, settings.format or None, settings.jobs)
 
 
-def _warm_up(preset: str, device: str, format: str | None) -> None:
-    """Has a worker load or compile the kernels before the search needs them."""
+def _warm_up(preset: str) -> None:
+    """Has a worker load or compile the kernels before the search needs them.
+
+    It starts with the islands' kernels, which `auto` comes to last. So on the first run ever, the
+    caller finds those compiled.
+    """
+    from cocgp.cgp.genome import Grid, Program
+    from cocgp.devices import Epoch, Rules, Target
+    from cocgp.devices.island import Evaluator, Island
+
     X, y, _ = PROBLEMS["F4"]
-    fit(X, y, Settings(preset, generations=300, device=device, format=format))
+    island = Island(None, Rules(grid := Grid(1)), X.T, Target(y), np.arange(len(y)))
+    Evaluator(island).evolve(Program(grid.random_genes(np.random.default_rng(0))), Epoch(0, 1), 0)
+    fit(X, y, Settings(preset, generations=300))

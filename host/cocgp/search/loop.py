@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -31,9 +31,8 @@ class Counters:
 
 
 class Loop:
-    def __init__(self, method: Method, features: Sequence[str], target: str) -> None:
-        self._method, self._clock = method, method.clock
-        self._features, self._target = tuple(features), target
+    def __init__(self, method: Method, target: str = "y") -> None:
+        self._method, self._clock, self._target = method, method.clock, target
         self._budget = method.settings.generations or math.inf
         self._counters = Counters()
         self._in_flight: deque[int] = deque()  # each epoch's generations
@@ -41,6 +40,7 @@ class Loop:
         self._swayed_by_budget = False
         self._trace: list[Step] = []
         self._wait = 0.0  # for the last epoch; no more is started than there is time to wait for
+        self._last_end = self._clock.seconds
         self._epochs, self._trace_period = 0, 1
         self._next_progress = PROGRESS_SECONDS
 
@@ -59,14 +59,18 @@ class Loop:
         self._save()
         try:
             with interruption.deferred():
-                while not self._finished():
-                    self._round(progress)
+                self.search(progress)
         except KeyboardInterrupt:  # a second Ctrl-C, or `progress` asking to stop
             stopped = "interrupted"
         except DeviceError as error:
             stopped = str(error)
         with interruption.deferred():
             return self._result(final=True, stopped=stopped)
+
+    def search(self, progress: Callable[[Result], object] | None = None) -> Counters:
+        while not self._finished():
+            self._round(progress)
+        return self._counters
 
     def state(self) -> dict[str, Any]:
         return {"counters": asdict(self._counters), "state": self._method.state()}
@@ -96,7 +100,7 @@ class Loop:
                 return
             if progress and (before := self._clock.seconds) >= self._next_progress:
                 progress(self._result(final=False))
-                now = self._clock.seconds
+                now = self._last_end = self._clock.seconds
                 # The first call pays for imports, so it says little about the next.
                 cost = now - before if self._next_progress > PROGRESS_SECONDS else 0
                 self._next_progress = now + max(PROGRESS_SECONDS, cost / PROGRESS_SHARE)
@@ -121,10 +125,10 @@ class Loop:
 
     def _finish(self) -> None:
         method, counters = self._method, self._counters
-        asked = self._clock.seconds
         reports = method.finish()
         planned = self._in_flight.popleft()
-        self._wait = 0.0 if method.stops_midway else self._clock.seconds - asked
+        now = self._clock.seconds
+        self._wait, self._last_end = 0.0 if method.stops_midway else now - self._last_end, now
         counters.generations += max((report.generations for report, _ in reports), default=planned)
         for report, rows in reports:
             counters.node_evaluations += report.node_evaluations
@@ -132,7 +136,7 @@ class Loop:
             counters.nominal_point_evaluations += report.generations * method.offspring * rows
         if self._epochs % self._trace_period == 0 or method.solved:
             error, predicted = float(method.best_error), float(method.predicted_error)
-            self._trace.append(Step(self._clock.seconds, counters.generations, error, predicted))
+            self._trace.append(Step(now, counters.generations, error, predicted))
         self._epochs += 1
         if len(self._trace) > MAX_TRACE and not method.solved:
             self._trace, self._trace_period = self._trace[::2], self._trace_period * 2
@@ -149,7 +153,7 @@ class Loop:
         settings = method.settings
         max_error = settings.max_error or (settings.tolerance if settings.hit_share == 1 else None)
         model = Model(
-            self._features,
+            method.data.features,
             self._target,
             tuple(front),
             chosen,

@@ -17,7 +17,7 @@ from cocgp.model import Formula, Scale
 from cocgp.numerics.clock import Clock
 from cocgp.operators import CORE_FUNCTIONS, checked_functions
 from cocgp.search.data import Data
-from cocgp.search.method import EPOCHS_IN_A_ROUND, Method, draw_seed
+from cocgp.search.method import Method, draw_seed
 from cocgp.search.spelling import spell
 from cocgp.selection.niches import crowds
 from cocgp.selection.pareto import undominated
@@ -91,11 +91,7 @@ class Published(Method):
     def lag(self) -> int:
         if self.settings.lag is not None:
             return self.settings.lag
-        if self.device.limits.format:
-            return CORE_LAG
-        # Without predictors no island waits for the host, so a CPU is given a whole round. With
-        # them, several islands run one epoch ahead, so that other cores work while the host does.
-        return EPOCHS_IN_A_ROUND - 1 if self._subsets == "all" else int(self.device.lanes > 1)
+        return CORE_LAG if self.device.limits.format else 0
 
     def plan(self) -> Epoch:
         if self._subsets != "all":
@@ -169,6 +165,8 @@ class Published(Method):
         self._trainers.added = [int(state["added"][half]) for half in range(2)]
         self._predictors.population[:] = np.array(state["predictors"], np.int64) % len(self._all)
         self._generations = int(state["generations"])
+        self._best, self._solution, self.solved = {}, None, False
+        self._judged.clear()
         self._load_state()
         for program in programs("best", len(state["best"])):
             self._judge(program)

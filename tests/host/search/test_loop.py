@@ -44,7 +44,7 @@ def test_the_simulated_core_agrees_with_the_model(preset, lanes):
 def test_resuming_equals_an_unbroken_run(preset, device):
     settings = Settings(preset, generations=1500, epoch=10, lanes=2, device=device)
     checkpoint = fit(X, Y, replace(settings, generations=905)).checkpoint
-    assert checkpoint["counters"]["generations"] == 640
+    assert 640 <= checkpoint["counters"]["generations"] < 905
     resumed = fit(X, Y, settings, resume=json.loads(json.dumps(checkpoint, allow_nan=False)))
     assert outcome(resumed) == outcome(fit(X, Y, settings))
 

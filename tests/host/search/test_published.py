@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import sympy
 
 from cocgp import Settings, fit
 from cocgp.cgp.genome import Grid, Program
+from cocgp.devices.software import Cpu
 from cocgp.errors import InputError
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.symbolic import to_sympy, to_text
@@ -25,6 +28,28 @@ def test_paper_solves_and_the_printed_formula_has_the_hits(name, device):
     assert np.mean(np.abs(through_sympy(result.model.text(), X[:, 0]) - y) < tolerance) >= 0.97
     assert result.nominal_point_evaluations == result.generations * 12 * 12
     assert len(result.predictor_rows) == 12
+
+
+@pytest.mark.parametrize("preset", ["paper", "standard"])
+def test_islands_stop_at_the_first_generation_in_which_one_has_a_solution(preset):
+    X, y, tolerance = PROBLEMS["F1"]
+    settings = Settings(preset, generations=10**5, tolerance=tolerance, lanes=6)
+    result = fit(X, y, settings)
+    assert result.solved and np.mean(np.abs(result.model.predict(X) - y) < tolerance) >= 0.97
+    assert fit(X, y, replace(settings, generations=result.generations)).solved
+    assert not fit(X, y, replace(settings, generations=result.generations - 1)).solved
+
+
+def test_islands_go_on_from_lanes_that_shared_their_predictors():
+    X, y, _ = PROBLEMS["F4"]
+    settings = Settings("paper", generations=700, epoch=10, lanes=2)
+    before = fit(X, y, settings, device=Cpu(2)).checkpoint
+    after = fit(X, y, replace(settings, generations=1), resume=before).checkpoint
+    assert [each["parents"][0] for each in after["state"]["islands"]] == before["state"]["parents"]
+    assert after["state"]["best"] == before["state"]["best"]
+    assert fit(X, y, settings, resume=after).generations == 700
+    with pytest.raises(InputError, match="2 islands, not 3"):
+        fit(X, y, replace(settings, lanes=3), resume=after)
 
 
 def test_standard_scores_every_row():

@@ -180,9 +180,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cocgp, cluster, u
 def test_a_fit_outlives_a_worker(cluster, monkeypatch, preset):
     scheduler, worker = cluster
     X, y, _ = PROBLEMS["F4"]
-    settings = Settings(
-        preset, generations=1500 if preset == "standard" else 400, epoch=20, lanes=4
-    )
+    settings = Settings(preset, generations=400 if preset == "auto" else 5000, epoch=20, lanes=4)
 
     def finish_then_kill(loop, finish=Loop._finish):
         finish(loop)
@@ -201,7 +199,7 @@ def test_an_unreachable_scheduler_is_named(cocgp, monkeypatch):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
-        for command in (f"{STUDY} --out out", "fit F1 --preset paper"):
+        for command in (f"{STUDY} --out out", "fit F1 --preset paper --lanes 2"):
             ran = cocgp(command, "--scheduler", address)
             assert ran.status == 1 and f"no Dask scheduler answers at {address}" in ran.err
 

@@ -82,7 +82,9 @@ class Auto(Method):
     def lag(self) -> int:
         if self.settings.lag is not None:
             return self.settings.lag
-        return self._tuning.lag if self._effort >= self._tuning.solo_steps else 0
+        tuning = self._tuning
+        lag = min(int(self._effort // tuning.steps_per_lag), tuning.lag)
+        return lag if self._effort >= tuning.solo_steps else 0
 
     @property
     def _effort(self) -> float:

@@ -92,7 +92,8 @@ class Tuning:
     evident_size: int = 12  # an exact fit this short ends the search; a longer one must last
 
     # Tasks
-    solo_steps: int = 150  # that run in turn, while each builds on the last and workers start
-    lag: int = 7  # tasks in flight after that; fewer leave a second core idle
+    solo_steps: int = 40  # that run in turn, while each builds on the last and workers start
+    steps_per_lag: int = 20  # then a task starts ahead of one more for each so many steps
+    lag: int = 7  # at most; fewer leave a second core idle
     steps_per_turn: int = 250  # a task grows by a turn for each lane after this many steps
     most_turns: int = 4  # so that a task on a worker ends soon after the time is up

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.integrate import solve_ivp
 from sklearn import datasets
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_validate
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -71,7 +71,10 @@ def classes(args):
     if args.penguins:
         table = pd.read_csv(args.penguins).filter(regex=r"Species|\((mm|g)\)").dropna()
         tables["penguins"] = table.iloc[:, 1:].to_numpy(), table["Species"].to_numpy()
-    folds, means = StratifiedKFold(5, shuffle=True, random_state=args.seed), []
+    if args.tables:
+        frames = {path.stem: pd.read_csv(path) for path in args.tables}
+        tables = {name: (f.iloc[:, :-1], f.iloc[:, -1]) for name, f in frames.items()}
+    folds, means = RepeatedStratifiedKFold(n_repeats=args.repeats, random_state=args.seed), []
     for name, (X, y) in tables.items():
         ours = cross_validate(
             SymbolicClassifier(args.seconds), X, y, cv=folds, return_estimator=True
@@ -137,6 +140,8 @@ if __name__ == "__main__":
     parser.add_argument("--seconds", type=float, default=2)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--penguins", type=Path)
+    parser.add_argument("--tables", type=Path, nargs="+", help="others to classify, labels last")
+    parser.add_argument("--repeats", type=int, default=1, help="of the five folds")
     arguments = parser.parse_args()
     Clock.now = staticmethod(time.process_time)
     for what in arguments.what:

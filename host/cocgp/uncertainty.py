@@ -19,7 +19,10 @@ UNDETERMINED = 1e-3  # the share that a constant may have in such a combination
 BAR_CELLS = 4_000_000  # rows times constants, past which some rows stand for all
 BLOCK = 8192  # rows of a jacobian at a time
 
-Kind = Literal["exact", "rounding", "equal", "counts", "relative", "mixed", "bars", "series"]
+Kind = Literal[
+    "exact", "rounding", "equal", "counts", "relative", "mixed", "bars",
+    "series", "relative series", "classes",
+]  # fmt: skip
 
 
 class Constant(NamedTuple):
@@ -144,7 +147,7 @@ class Uncertainty:
 
     def of_measurement(self, predicted: Floats) -> Floats:
         """The standard deviation of the noise, where the formula has those values."""
-        return self.sigma * (self.kind != "series") / self.noise.slope(predicted)
+        return self.sigma * ("series" not in self.kind) / self.noise.slope(predicted)
 
     def __str__(self) -> str:
         if self.chi_squared:
@@ -157,6 +160,8 @@ class Uncertainty:
             "rounding": "rounding of the table's last digit",
             "equal": f"equal on every row, about {sigma:.2g}",
             "series": f"equal on every row of the series, about {sigma:.2g}",
+            "relative series": f"relative on every row of the series, about {100 * sigma:.2g}%",
+            "classes": "that of drawing each row's class by its probabilities",
             "counts": f"that of counts, about {2 * sigma * math.sqrt(knee):.2g} × the value's root",
             "relative": f"relative, about {100 * sigma:.2g}%",
             "mixed": f"relative, about {100 * sigma:.2g}%, over a floor of {sigma * knee:.2g}",

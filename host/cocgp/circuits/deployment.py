@@ -188,6 +188,11 @@ def _named(request: Request, format: Format) -> Deployment:
         excess = f"up to {error:.3g} from the table, past the {specified:.3g} specified"
     elif error > (allowed := _stray_allowed(request)):
         excess = f"up to {error:.3g} within its inputs' ranges, past the {allowed:.3g} allowed"
+    elif deployment.proof.kind == "sampled":
+        bound = circuit.drift(request.model.front[request.index].searched, spans)
+        proof = deployment.proof._replace(kind="bound", worst_error=bound)
+        is_enough = bound <= min(allowed, _room(request)) and bound < math.inf
+        return replace(deployment, proof=proof) if error <= bound and is_enough else deployment
     else:
         return deployment
     drawn = sample(spans, 1 << 14)
@@ -202,6 +207,10 @@ def _named(request: Request, format: Format) -> Deployment:
         raise refusal(problem, _remedies(request, format) + accept(error))
     log.warning("%s; it is exported because it was searched in %s", problem, format)
     return deployment
+
+
+def _room(request: Request) -> float:
+    return math.inf if request.specified is None else request.specified - request.fit_error
 
 
 def _stray_allowed(request: Request) -> float:
@@ -219,10 +228,11 @@ def _lowered(request: Request, format: Format) -> tuple["NamedCircuit", dict[int
 
 def _remedies(request: Request, format: Format) -> list[str]:
     def will_do(request: Request, format: Format) -> bool:
-        room = math.inf if request.specified is None else request.specified - request.fit_error
         with suppress(InputError):
             circuit, spans = _lowered(request, format)
-            return 2 * glance(circuit, request.formula, spans) <= min(room, _stray_allowed(request))
+            return 2 * glance(circuit, request.formula, spans) <= min(
+                _room(request), _stray_allowed(request)
+            )
         return False
 
     front, index = request.model.front, request.index

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from cocgp.arrays import Indices
-from cocgp.circuits.inputs import Port
+from cocgp.circuits.drift import drift
+from cocgp.circuits.inputs import Port, Span
 from cocgp.circuits.netlist import trailing_zeros
 from cocgp.circuits.program import Constant, Operation, Program, lower
 from cocgp.errors import InputError
+from cocgp.formula.expression import Expression
 from cocgp.model import Model, Scale
 from cocgp_hdl.number import Format
 from cocgp_hdl.opcodes import Opcode
@@ -37,7 +39,7 @@ class NamedCircuit:
     program: Program
     inputs: Mapping[int, Port]  # by column
     output: Port
-    bound: float = math.inf  # saturation and the units' tables defeat one
+    bound: float = math.inf  # none comes with it, and `drift` may be too loose to use
 
     @classmethod
     def of(cls, model: Model, index: int, format: Format) -> "NamedCircuit":
@@ -58,6 +60,16 @@ class NamedCircuit:
                 )
         inputs = {column: port(model.input_scales[column]) for column in program.columns}
         return cls(program, inputs, port(model.target_scale))
+
+    def drift(self, searched: Expression, spans: Mapping[int, Span]) -> float:
+        """A bound on the error from the formula, which may be infinite."""
+        one, scaled = self.program.format.one, {}
+        for column, port in self.inputs.items():
+            low, high, whole = spans[column]
+            is_exact = whole and port.shift % 1 == 0 and 1 / port.step % 1 == 0
+            ends = sorted((end - port.shift) / port.step / one for end in (low, high))
+            scaled[column] = ends[0], ends[1], 0.0 if is_exact else 0.5 / one
+        return drift(self.program, searched, scaled) * one * abs(self.output.step)
 
     @property
     def area(self) -> int:

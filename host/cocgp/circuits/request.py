@@ -22,7 +22,8 @@ FINEST_SHARES = (
     2**-12,
 )  # of the target's range, for an exact fit; the second if the first fails
 BETWEEN_ROWS = 1.5  # times its worst row, a formula is taken to be off where the table has no row
-LEAD_SHARES = 2**-12, 2**-8  # of the best score's usual lead: the least and most it may be off
+# Of the best score's usual lead: the least and most that it may be off, and a last resort
+LEAD_SHARES = 2**-12, 2**-8, 2**-5
 LARGEST_WHOLE = 2**40  # a column of larger whole numbers is taken as real
 
 
@@ -108,8 +109,8 @@ class Request:
         scores = np.sort(np.broadcast_arrays(*(values(s, self.rows) for s in self.formula.args)), 0)
         leads = scores[-1] - scores[-2]
         usual = float(np.median(leads)) or 1.0
-        finest, coarsest = (share * usual for share in LEAD_SHARES)
-        return sorted({min(max(float(leads.min()) / 2, finest), coarsest), coarsest})
+        finest, coarsest, last = (share * usual for share in LEAD_SHARES)
+        return sorted({min(max(float(leads.min()) / 2, finest), coarsest), coarsest, last})
 
     def missed(self) -> InputError | None:
         """The refusal, if the formula itself misses the specification."""

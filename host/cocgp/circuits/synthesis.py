@@ -18,10 +18,10 @@ from cocgp.circuits.netlist import Node, Unbuildable
 from cocgp.circuits.parts import LOG, Column, Curve, Operation, Part, Step, Sum, is_class, values
 from cocgp.circuits.pipeline import Pipeline
 from cocgp.circuits.segments import Band
-from cocgp.circuits.slopes import overshoot
 from cocgp.circuits.tables import tabulate
 from cocgp.circuits.words import Word
 from cocgp.formula.expression import Expression
+from cocgp.formula.intervals import overshoot
 
 FAR_FROM_ZERO = 64  # spans; such a value's port counts from near its least, and not from zero
 MOST_LISTED = 1 << 17  # words whose limits are worked out once, for all of a table's trials

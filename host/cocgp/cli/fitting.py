@@ -46,11 +46,11 @@ def _fit_table(args: argparse.Namespace) -> Outcome:
     settings = earlier.settings(given) if earlier else Settings(**given)
     if _is_benchmark(args.data) and settings.tolerance is None:
         settings = replace(settings, tolerance=PROBLEMS[args.data].tolerance)
-    if args.holdout and settings.rate:
-        raise InputError("--holdout draws rows at random, which a series for --rate can't spare")
-    data, rows_read, texts = _dataset(args)
+    whole, rows_read, texts = _dataset(args)
     by_line = bool(earlier and earlier.run.split_by_line)
-    data, held = data.split(args.holdout, settings.seed, by_line) if args.holdout else (data, None)
+    data, held = (
+        whole.split(args.holdout, settings.seed, by_line) if args.holdout else (whole, None)
+    )
 
     saver = checkpoint = None
     if args.out:
@@ -61,7 +61,7 @@ def _fit_table(args: argparse.Namespace) -> Outcome:
             checkpoint = earlier.checkpoint(saver.fingerprint)
             saver.generations = earlier.run.generations
     result = _search(data, settings, saver, checkpoint)
-    data, held = data.as_seen_by(result.model), held and held.as_seen_by(result.model)
+    data, held = data.as_seen_by(result.model), held and _as_seen(held, whole, result.model)
     _suggest_groups(result.model, data, texts)
 
     status = 0
@@ -141,6 +141,14 @@ def _dataset(args: argparse.Namespace) -> tuple[Dataset, int, list[LeftOut]]:
         raise InputError(f"line {data.lines_of(bad.tolist())[0]}: an error bar must be above 0")
     texts = [] if args.group or data.classes else left_out(table)
     return data, table.rows + table.skipped, texts
+
+
+def _as_seen(held: Dataset, whole: Dataset, model: Model) -> Dataset:
+    """A held-out row's slope is that of the whole series, since those rows alone are too sparse."""
+    if not model.rate:
+        return held.as_seen_by(model)
+    seen = whole.as_seen_by(model)
+    return seen.take(np.flatnonzero(np.isin(seen.lines, held.lines)))  # type: ignore[arg-type]
 
 
 def _suggest_groups(model: Model, data: Dataset, texts: list[LeftOut]) -> None:

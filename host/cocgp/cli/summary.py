@@ -91,7 +91,7 @@ def summary(model: Model, facts: dict[str, Any], settings: Settings) -> str:
     lines = [equation(model), f"{scores}; size {facts['size']}; {solved}{effort}"]
     if model.classes:
         lines.append(f"The scores are those of {', '.join(model.classes)}; the greatest wins.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *_constants(model)])
     return "\n".join([*lines, *_errors(facts), *_constants(model)])
 
 

@@ -8,17 +8,20 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from cocgp.arrays import Floats
+from cocgp.arrays import Floats, Indices
+from cocgp.errors import InputError
 from cocgp.model import Model
 from cocgp.parallel import usable_cores
 from cocgp.search import fit
 from cocgp.search.result import Result
 from cocgp.settings import Settings
+from cocgp.uncertainty import Constant
 
 if TYPE_CHECKING:
     import sympy
@@ -63,6 +66,11 @@ class SymbolicEstimator(BaseEstimator):
             ]
 
         return self._each(entries)  # type: ignore[no-any-return]
+
+    @property
+    def constants_(self) -> list[Constant] | list[list[Constant]]:
+        """The chosen formula's, each with its `name`, `value` and standard `error`."""
+        return self._each(lambda model: [*model.constants])  # type: ignore[no-any-return]
 
     def sympy(self, index: int | None = None) -> "sympy.Expr | list[sympy.Expr]":
         return self._each(lambda model: model.sympy(index))
@@ -147,6 +155,52 @@ class SymbolicEstimator(BaseEstimator):
         settings = replace(self.settings or Settings(), **chosen)
         return replace(settings, time=settings.seconds and settings.seconds / targets)
 
+    def _checked(
+        self, X: Any, y: Any, weights: ArrayLike | None, groups: ArrayLike | None, **checks: Any
+    ) -> tuple[Floats, Any, dict[str, Any]]:
+        """The numbers of X, the target, and what else `cocgp.fit` is to know of the rows."""
+        self._label_place, group = _label_place(X, groups), getattr(groups, "name", None)
+        X, labels = self._without_labels(X, groups)
+        table, y = validate_data(self, X, y, dtype=np.float64, **checks)
+        features = [*getattr(self, "feature_names_in_", (f"x{k}" for k in range(table.shape[1])))]
+        if self._label_place is not None:
+            table = np.delete(table, self._label_place, axis=1)
+            group = features.pop(self._label_place)
+        if weights is not None:
+            weights = _check_sample_weight(weights, table, ensure_non_negative=True)
+        group = group if isinstance(group, str) else "group"
+        return (
+            table,
+            y,
+            {"weights": weights, "groups": labels, "group": group, "features": features},
+        )
+
+    def _inputs(self, X: Any, groups: ArrayLike | None, **checks: Any) -> tuple[Floats, Indices]:
+        """X as the fitted formulas read it, and the rows whose labels the fit never saw."""
+        check_is_fitted(self)
+        X, labels = self._without_labels(X, groups)
+        table = validate_data(self, X, dtype=np.float64, reset=False, **checks)
+        if not (known := self.results_[0].model.groups):
+            return table, np.zeros(0, np.int64)
+        if labels is None or labels.shape != (len(table),):
+            raise InputError("this model has groups, so predict needs a label for each row")
+        if self._label_place is not None:
+            table = np.delete(table, self._label_place, axis=1)
+        table = known.widened(table, labels)
+        if len(unseen := np.flatnonzero(~table[:, -len(known.labels) :].any(axis=1))):
+            new = ", ".join(map(repr, known.unseen(labels)[:10]))
+            warnings.warn(f"no prediction for a label that fit never saw: {new}", stacklevel=3)
+        return table, unseen
+
+    def _without_labels(self, X: Any, groups: ArrayLike | None) -> tuple[Any, Any]:
+        """X with zeros for its column of labels, so that scikit-learn can check it; and those."""
+        place = getattr(self, "_label_place", None)
+        if place is None or len(getattr(X, "dtypes", ())) <= place:
+            return X, None if groups is None else np.asarray(groups, object)
+        plain = X.copy(deep=False)
+        plain.isetitem(place, 0.0)
+        return plain, X.iloc[:, place].to_numpy(object)
+
     def _search(
         self, X: Floats, y: Floats, settings: Settings, earlier: Result | None, **more: Any
     ) -> Result:
@@ -157,5 +211,21 @@ class SymbolicEstimator(BaseEstimator):
         return result
 
 
-def checked_weights(weights: ArrayLike | None, X: Floats) -> Floats | None:
-    return None if weights is None else _check_sample_weight(weights, X, ensure_non_negative=True)
+def _label_place(X: Any, groups: ArrayLike | None) -> int | None:
+    """Which column of a pandas DataFrame holds categories, or text that isn't numbers."""
+    if not (hasattr(X, "iloc") and X.ndim == 2):
+        return None
+    from pandas import to_numeric
+
+    places = [
+        place
+        for place, kind in enumerate(X.dtypes)
+        if kind.name == "category"
+        or (kind.kind == "O" and to_numeric(X.iloc[:, place], errors="coerce").isna().all())
+    ]
+    if len(places) + (groups is not None) > 1:
+        names = ", ".join(str(X.columns[place]) for place in places)
+        raise InputError(f"only one column may hold the groups; drop or encode the rest of {names}")
+    if places and X.iloc[:, places[0]].isna().any():
+        raise InputError(f"{X.columns[places[0]]!r} has a missing label")
+    return places[0] if places else None

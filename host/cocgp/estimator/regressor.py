@@ -1,6 +1,5 @@
 """The estimator for targets of numbers."""
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -10,18 +9,16 @@ from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.base import RegressorMixin
 from sklearn.utils import assert_all_finite
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from cocgp import interruption
 from cocgp.arrays import Floats, Indices
-from cocgp.errors import InputError
-from cocgp.estimator.base import SymbolicEstimator, checked_weights
+from cocgp.estimator.base import SymbolicEstimator
 from cocgp.formula.evaluate import evaluate
 from cocgp.objectives.losses import Loss, RowLoss
 from cocgp.operators import Operator
 from cocgp.search.result import Result
 from cocgp.settings import Settings
-from cocgp.uncertainty import Constant
 
 
 class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
@@ -101,32 +98,21 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         categories or text is taken as the groups."""
         earlier = getattr(self, "results_", None) if self.warm_start else None
         names = getattr(y, "columns", [getattr(y, "name", None)])
-        self._label_place = _label_place(X, groups)
-        group = getattr(groups, "name", None)
-        X, labels = self._without_labels(X, groups)
-        table, targets = validate_data(
-            self, X, y, dtype=np.float64, multi_output=True, y_numeric=True, reset=not earlier
+        if self._settings(1).rate is not None:
+            X = _with_target(X, y)
+        table, targets, sides = self._checked(
+            X, y, sample_weight, groups, reset=not earlier, multi_output=True, y_numeric=True
         )
-        features = [*getattr(self, "feature_names_in_", (f"x{k}" for k in range(table.shape[1])))]
-        if self._label_place is not None:
-            table = np.delete(table, self._label_place, axis=1)
-            group = features.pop(self._label_place)
         targets = targets.reshape(len(targets), -1).T
         if len(names) != len(targets) or not all(isinstance(name, str) for name in names):
             names = ["y"] if len(targets) == 1 else [f"y{i}" for i in range(len(targets))]
         if earlier and len(earlier) != len(targets):
             raise ValueError(f"a warm start needs {len(earlier)} targets, as in the last fit")
-        sides = {
-            "weights": checked_weights(sample_weight, table),
-            "sigma": None if sigma is None else np.broadcast_to(sigma, len(table)),
-            "groups": labels,
-            "group": group if isinstance(group, str) else "group",
-            "features": features,
-        }
+        sides["sigma"] = None if sigma is None else np.broadcast_to(sigma, len(table))
         settings, results = self._settings(len(targets)), []
         for index, (name, target) in enumerate(zip(names, targets, strict=True)):
             if settings.rate is not None:
-                name = features[_place_of_target(table, target)]
+                name = sides["features"][(target[:, None] == table).all(axis=0).argmax()]
             before = earlier[index] if earlier else None
             results.append(self._search(table, target, settings, before, target=name, **sides))
             if results[-1].stopped:
@@ -143,19 +129,8 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
     ) -> Floats | tuple[Floats, Floats]:
         """The chosen formula at each row, or entry `index` of the front. With `return_std`, also
         the standard deviation of a new measurement there."""
-        check_is_fitted(self)
-        X, labels = self._without_labels(X, groups)
-        table = validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=False)
-        models, unseen = [result.model for result in self.results_], np.zeros(0, np.int64)
-        if known := models[0].groups:
-            if labels is None or labels.shape != (len(table),):
-                raise InputError("this model has groups, so predict needs a label for each row")
-            if self._label_place is not None:
-                table = np.delete(table, self._label_place, axis=1)
-            table, unseen = known.widened(table, labels), np.flatnonzero(known.codes(labels) < 0)
-            if len(unseen):
-                new = ", ".join(map(repr, known.unseen(labels)[:10]))
-                warnings.warn(f"no prediction for a label that fit never saw: {new}", stacklevel=2)
+        table, unseen = self._inputs(X, groups, ensure_all_finite=False)
+        models = [result.model for result in self.results_]
         with interruption.deferred(patience=0):
             columns = [
                 evaluate(m.entry(index).expression, table, self._refuse_gaps) for m in models
@@ -163,11 +138,6 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         if return_std:
             return _joined(columns, unseen), _joined([m.std(table, index) for m in models], unseen)
         return _joined(columns, unseen)
-
-    @property
-    def constants_(self) -> list[Constant] | list[list[Constant]]:
-        """The chosen formula's, each with its `name`, `value` and standard `error`."""
-        return self._each(lambda model: [*model.constants])  # type: ignore[no-any-return]
 
     @property
     def noise_(self) -> str | list[str | None] | None:
@@ -185,46 +155,21 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         tags.target_tags.multi_output = True
         return tags
 
-    def _without_labels(self, X: Any, groups: ArrayLike | None) -> tuple[Any, Any]:
-        """X with zeros for its column of labels, so that scikit-learn can check it; and those."""
-        place = getattr(self, "_label_place", None)
-        if place is None or len(getattr(X, "dtypes", ())) <= place:
-            return X, None if groups is None else np.asarray(groups, object)
-        plain = X.copy()
-        plain.isetitem(place, 0.0)
-        return plain, X.iloc[:, place].to_numpy(object)
-
     def _refuse_gaps(self, rows: Floats) -> None:
         """scikit-learn's own check costs as much as a formula, so it only words the error."""
         if not get_config()["assume_finite"] and not np.isfinite(rows).all():
             assert_all_finite(rows, estimator_name=type(self).__name__, input_name="X")
 
 
-def _label_place(X: Any, groups: ArrayLike | None) -> int | None:
-    """Which column of a pandas DataFrame holds categories, or text that isn't numbers."""
-    if not (hasattr(X, "iloc") and X.ndim == 2):
-        return None
-    from pandas import to_numeric
-
-    places = [
-        place
-        for place, kind in enumerate(X.dtypes)
-        if kind.name == "category"
-        or (kind.kind == "O" and to_numeric(X.iloc[:, place], errors="coerce").isna().all())
-    ]
-    if len(places) + (groups is not None) > 1:
-        names = ", ".join(str(X.columns[place]) for place in places)
-        raise InputError(f"only one column may hold the groups; drop or encode the rest of {names}")
-    if places and X.iloc[:, places[0]].isna().any():
-        raise InputError(f"{X.columns[places[0]]!r} has a missing label")
-    return places[0] if places else None
-
-
-def _place_of_target(X: Floats, y: Floats) -> int:
+def _with_target(X: Any, y: Any) -> Any:
     """A rate depends on the quantity itself, so `predict` must find that among the columns."""
-    if not len(places := np.flatnonzero((y[:, None] == X).all(axis=0))):
-        raise InputError("with a rate, y must be one of X's columns too")
-    return int(places[0])
+    if not hasattr(X, "iloc"):
+        X, y = np.asarray(X), np.reshape(y, (len(X), -1))
+        return np.column_stack([X, *(own for own in y.T if not (own[:, None] == X).all(0).any())])
+    from pandas import DataFrame
+
+    y = DataFrame(y).set_axis(X.index).rename(columns={0: "y"})
+    return X.join(y[[name for name in y if not X.eq(y[name], axis=0).all().any()]])
 
 
 def _joined(columns: list[Floats], unseen: Indices) -> Floats:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from cocgp.errors import InputError
 from cocgp.knowledge.columns import place_of
 from cocgp.knowledge.groups import Groups
+from cocgp.knowledge.matching import Filling, filling
 from cocgp.knowledge.reader import Definition, Template, read_definitions, read_template
 from cocgp.knowledge.series import Rate, Series
 from cocgp.knowledge.units import Units
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 class Known:
     template: Template | None = None
     start: Template | None = None
+    filling: Filling | None = None  # the start, as values for the template's constants and parts
     defined: dict[str, Definition] = field(default_factory=dict)
     units: Units | None = None
     shape: "Shape | None" = None
@@ -33,7 +35,9 @@ class Known:
     classes: tuple[str, ...] = ()
 
     @classmethod
-    def read(cls, settings: Settings, features: Sequence[str], target: str) -> "Known":
+    def read(
+        cls, settings: Settings, features: Sequence[str], target: str, classes: Sequence[str] = ()
+    ) -> "Known":
         """What the settings say."""
         defined = read_definitions(settings.define) if settings.define else {}
         own = {plain_name(f.name): Definition.of(f) for f in own_functions(settings.functions)}
@@ -41,11 +45,9 @@ class Known:
             None if text is None else read_template(role, text, features, target, defined | own)
             for role, text in (("template", settings.template), ("start", settings.start))
         )
-        if template and start:
-            raise InputError("a template fixes the form, so it can't have a start too")
         if start and start.parts:
             raise InputError(f"start: unknown function {start.parts[0].name!r}")
-        for given in filter(None, (template, start)):
+        if given := template or start:
             _announce(given)
         rate = None
         if settings.rate is not None:
@@ -54,8 +56,10 @@ class Known:
                 raise InputError(f"rate: name the column of time, not the target {target!r}")
         units = None
         if settings.units is not None:
-            units = Units.read(settings.units, features if rate else [*features, target], rate)
-        return cls(template, start, defined, units, _shape(settings, features), rate=rate)
+            columns = features if rate else [*features, target]
+            units = Units.read(settings.units, columns, rate, is_score=bool(classes))
+        filled, shape = template and start and filling(template, start), _shape(settings, features)
+        return cls(template, start, filled, defined, units, shape, rate=rate, classes=(*classes,))
 
     @property
     def guides(self) -> bool:

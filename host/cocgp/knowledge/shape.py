@@ -1,7 +1,7 @@
 """Proves that a formula rises, falls or stays positive over its columns' whole ranges.
 
 A quantity is never negative where its square root is defined, so the interval arithmetic that
-rules out poles gives these proofs too.
+rules out poles gives most of these proofs too.
 """
 
 import math
@@ -13,6 +13,8 @@ import numpy as np
 from cocgp.arrays import Floats
 from cocgp.fitting.poles import is_bounded
 from cocgp.fitting.tape import FIXED, LOG, POWER, Row, to_tape
+from cocgp.formula.intervals import is_above_zero
+from cocgp.formula.printed import to_expression
 from cocgp.formula.terms import (
     COLUMNS,
     ONE,
@@ -50,17 +52,25 @@ class Shape:
     directions: tuple[tuple[int, int], ...]  # a column, and 1 for rising or −1 for falling
     positive: bool
 
-    def holds(self, form: Sum, atoms: list[Atom], ranges: Floats) -> bool:
-        """False also where no proof is found. A flat stretch counts as either direction."""
+    def holds(self, form: Sum, atoms: list[Atom], ranges: Floats, closely: bool = False) -> bool:
+        """False also where no proof is found, which takes far longer if it is sought `closely`.
+        A flat stretch counts as either direction."""
         if any(atom.op not in (*_SLOPES, *COLUMNS) for atom in _atoms(form)):
             return False  # nothing is known of a function written in Python
-        if not _is_defined(form, [(LOG, 0, FIXED)] * self.positive, ranges):
+
+        def is_shown(a: Sum) -> bool:
+            return (
+                closely and _is_defined(a, [], ranges) and is_above_zero(to_expression(a), ranges)
+            )
+
+        if not _is_defined(form, [(LOG, 0, FIXED)] * self.positive, ranges) and not is_shown(form):
             return False
-        return all(
-            _is_never_negative(scale(change, sign), ranges)
+        changes = (
+            scale(change, sign)
             for column, sign in self.directions
             for change in _changes(form, atoms[column])
         )
+        return all(_is_never_negative(change, ranges) or is_shown(change) for change in changes)
 
 
 def slope(a: Sum, against: Atom) -> Sum:

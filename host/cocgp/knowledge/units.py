@@ -42,9 +42,11 @@ class Units:
     spellings: tuple[tuple[list[str], Floats], ...]  # of named units: the user's, and perhaps SI's
 
     @classmethod
-    def read(cls, text: str, columns: Sequence[str], rate: Rate | None) -> "Units":
+    def read(
+        cls, text: str, columns: Sequence[str], rate: Rate | None, is_score: bool = False
+    ) -> "Units":
         """`text` is like "m=kg, v=m/s", or has the word "headers". The target is the last column,
-        unless it is a rate."""
+        unless it is a rate. A class's score is a plain number."""
         given: dict[int, str] = {}
         for item in filter(None, map(str.strip, text.split(","))):
             name, equals, unit = map(str.strip, item.rpartition("="))
@@ -56,6 +58,7 @@ class Units:
             else:
                 raise InputError(f"units: write {item[:60]!r} as column=unit")
         names = {columns[place]: unit for place, unit in given.items()}
+        names |= {columns[-1]: "1"} if is_score else {}
         if (target := columns[rate.of if rate else -1]) not in names:
             raise InputError(f"units: the target {target!r} needs one too, or 1 for none")
         if plain := [name for name in columns if name not in names]:
@@ -66,6 +69,14 @@ class Units:
         spellings = [units, *[in_si] * np.allclose(factors, 1, rtol=1e-9, atol=0)]
         dimensions = _exponents([unit.dimensionality for unit in units])[1]
         return cls(dimensions, tuple(_exponents([*map(_symbols, each)]) for each in spellings))
+
+    def with_plain(self, count: int) -> "Units":
+        """With so many more features, last, that have no unit."""
+
+        def longer(table: Floats) -> Floats:
+            return np.insert(table, [-1] * count, 0, axis=0) if count else table
+
+        return Units(longer(self.dimensions), tuple((s, longer(t)) for s, t in self.spellings))
 
     def dimensional(self, expression: Expression, values: Sequence[float]) -> int | None:
         """How many of a formula's constants need units; None if no units would do."""

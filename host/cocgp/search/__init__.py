@@ -101,7 +101,9 @@ def fit(
 
 
 def _is_guided(data: "Data") -> bool:
-    return data.known.guides or bool(data.loss.function)
+    # A plain search can only drop what lacks a shape, but is the better at these two aims.
+    steers = data.known.shape and not (data.loss.name == "max" or data.settings.format)
+    return data.known.guides or bool(data.loss.function or steers)
 
 
 def _auto(

@@ -69,7 +69,7 @@ class Data:
 
     def with_bars(self, formula: Formula, outliers: Sequence[int]) -> Formula:
         """With χ², and with constants' errors that come from the error bars, if there are any."""
-        if self.sigma is None or not formula.uncertainty:
+        if self.sigma is None or not formula.uncertainty or self.known.series:
             return formula
         scales = 1 / self.sigma
         scales[list(outliers)] = 0

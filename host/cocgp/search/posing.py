@@ -12,6 +12,7 @@ from cocgp.errors import InputError
 from cocgp.knowledge.groups import Groups
 from cocgp.knowledge.known import Known
 from cocgp.knowledge.series import Series
+from cocgp.objectives import LOSSES
 from cocgp.search.data import Data
 
 MAX_CLASSES = 40
@@ -54,7 +55,7 @@ def posed(data: Data, features: Sequence[str], target: str, sides: Sides) -> tup
     _check_combination(data, sides)
     if settings.rate is not None and target not in names:
         X, names = np.column_stack([X, y]), [*names, target]
-    known = replace(Known.read(settings, names, target), classes=(*sides.classes,))
+    known = Known.read(settings, names, target, sides.classes)
     if known.shape and known.shape.positive and not known.rate and not _level(data) > 0:
         raise InputError(f"positive: {target!r} is mostly 0 or less")
     codes, cells = np.zeros(len(y), np.int64), sides.groups
@@ -64,7 +65,9 @@ def posed(data: Data, features: Sequence[str], target: str, sides: Sides) -> tup
         codes = groups.codes(cells)
     if known.rate:
         series = Series.smoothed(X, known.rate, codes, data.weights)
+        series = series.judged_by(data.loss, data.weights is not None)
         X, y, known = series.X, series.slopes, replace(known, series=series)
+        data = replace(data, loss=LOSSES["auto"])  # the user's own is for the series
         target = f"d{target}/d{settings.rate}"
     if cells is not None:
         X, names = groups.widened(X, cells), [*names, *groups.features]
@@ -86,15 +89,18 @@ def _check_combination(data: Data, sides: Sides) -> None:
     given += ["a loss of one's own"] * bool(data.loss.function)
     if settings.preset != "auto" and (given or sides.classes):
         raise InputError(f"only the auto preset can use {given[0] if given else 'classes'}")
-    of_numbers = [name for name in ("loss", "tolerance", "max_error") if getattr(settings, name)]
-    of_numbers += ["cost"] * (settings.cost != "nodes")
-    if sides.classes and (others := [name for name in given + of_numbers if name != "define"]):
-        raise InputError(f"{others[0]} is for a target of numbers, not of classes")
+    goals = [name for name in ("tolerance", "max_error") if getattr(settings, name)]
+    of_numbers: list[str] = [name for name in ("sigma", "positive", "rate") if name in given]
+    of_numbers += goals + ["loss"] * (settings.loss not in (None, "auto"))
+    if sides.classes and of_numbers:
+        raise InputError(f"{of_numbers[0]} is for a target of numbers, not of classes")
+    if len(sides.classes) > 2 and (settings.increasing or settings.decreasing):
+        raise InputError("increasing and decreasing need two classes, as more have no order")
     if len(sides.classes) == 1:
         raise InputError("the target has only one class")
     if len(sides.classes) > MAX_CLASSES:
         raise InputError(
             f"the target has {len(sides.classes):,} classes, and may have {MAX_CLASSES}"
         )
-    if settings.rate and (others := [*of_numbers, *(name for name in given if name == "sigma")]):
-        raise InputError(f"a rate is fitted by least squares on its integral, without {others[0]}")
+    if settings.rate and goals:
+        raise InputError(f"{goals[0]} needs a measured target, and a rate is only estimated")

@@ -82,15 +82,15 @@ class Dataset:
         if groups and (unseen := groups.unseen(self.sides["group"])):
             log.warning("Not scored, as no row searched had the label: %s", listed(unseen))
             data, codes = self.take(np.flatnonzero(codes >= 0)), codes[codes >= 0]
+        if "sigma" in data.sides:
+            data = replace(
+                data, weights=(data.sides["sigma"].min(initial=np.inf) / data.sides["sigma"]) ** 2
+            )
         if model.rate:
             measured = np.column_stack([data.X, data.y])
             series = Series.smoothed(measured, model.rate, codes, data.weights)
             data = replace(
                 data, X=series.X, y=series.slopes, sides=data.sides | {"measured": data.y}
-            )
-        if "sigma" in data.sides:
-            data = replace(
-                data, weights=(data.sides["sigma"].min(initial=np.inf) / data.sides["sigma"]) ** 2
             )
         X = groups.widened(data.X, data.sides["group"]) if groups else data.X
         return replace(data, X=X, features=model.features, target=model.target)

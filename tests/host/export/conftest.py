@@ -4,7 +4,9 @@ import subprocess
 
 import numpy as np
 import pytest
+from amaranth.sim import Simulator
 
+from cocgp.export.amaranth import FormulaCircuit
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression, call, column, number
 from cocgp.model import Formula, Model, Scale
@@ -115,6 +117,33 @@ def fitted():
         )
 
     return make
+
+
+@pytest.fixture
+def assert_bit_exact():
+    """Streams a deployment's first kept rows through its Amaranth component."""
+
+    def check(deployment, rows):
+        circuit, results = FormulaCircuit(deployment), []
+        words = deployment.encode(deployment.sample[:rows])
+
+        async def stream(context):
+            for clock in range(rows + circuit.latency):
+                context.set(circuit.valid_in, clock < rows)
+                for place, port in circuit.ports.items():
+                    context.set(getattr(circuit, port), int(words[place][clock % rows]))
+                if context.get(circuit.valid_out):
+                    results.append(context.get(circuit.result))
+                await context.tick()
+
+        simulator = Simulator(circuit)
+        simulator.add_clock(1e-8)
+        simulator.add_testbench(stream)
+        simulator.run()
+        expected = deployment.predict(deployment.sample[:rows])
+        assert deployment.decode(results).tolist() == expected.tolist()
+
+    return check
 
 
 @pytest.fixture

@@ -8,13 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from amaranth.sim import Simulator
 
 from cocgp.circuits.deployment import deploy
 from cocgp.cli import main
 from cocgp.errors import InputError
 from cocgp.export import c_fixed, export, render, verilog
-from cocgp.export.amaranth import FormulaCircuit
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import call, column, number
 from cocgp.model import Scale
@@ -119,24 +117,8 @@ def test_verilog_passes_its_bench(built, simulate):
 
 
 @pytest.mark.parametrize("name", ["uneven table", "corners", "root", "logarithms", "products"])
-def test_the_component_is_bit_exact(name, built):
-    deployment, results = built(name), []
-    circuit, words = FormulaCircuit(deployment), deployment.encode(deployment.sample[:40])
-
-    async def stream(context):
-        for clock in range(40 + circuit.latency):
-            context.set(circuit.valid_in, clock < 40)
-            for place, port in circuit.ports.items():
-                context.set(getattr(circuit, port), int(words[place][clock % 40]))
-            if context.get(circuit.valid_out):
-                results.append(context.get(circuit.result))
-            await context.tick()
-
-    simulator = Simulator(circuit)
-    simulator.add_clock(1e-8)
-    simulator.add_testbench(stream)
-    simulator.run()
-    assert results == deployment.circuit.run(words).tolist()
+def test_the_component_is_bit_exact(name, built, assert_bit_exact):
+    assert_bit_exact(built(name), 40)
 
 
 def test_the_area_is_what_yosys_finds(built, tmp_path):

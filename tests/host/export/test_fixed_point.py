@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from amaranth.sim import Simulator
 from operands import operands, random_words
 
 from cocgp.circuits import proof
 from cocgp.circuits.deployment import deploy
+from cocgp.circuits.inputs import Span
+from cocgp.circuits.named import NamedCircuit
 from cocgp.errors import InputError
-from cocgp.export import component, export, render
+from cocgp.export import export, render
 from cocgp.formula.expression import call, column, number
 from cocgp.model import Scale
 from cocgp.operators import CORE_FUNCTIONS
@@ -55,6 +56,26 @@ def test_c_is_as_near_to_predict_as_it_says(make_model, run_c):
     result, X = render(model, "c", format="Q16.16"), np.array(model.sample)
     error = np.abs(run_c(result.text, X) - model.predict(X)).max()
     assert error <= result.facts["worst_error"] < 250 * 2e-4
+    assert result.facts["proof"] == "bound"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_bound_holds_on_every_input(seed, make_model, random_program):
+    format, rows = Format(8, 8), np.array([[0.5] * 3, [0.75] * 3])
+    model = make_model(random_program(seed, CORE_FUNCTIONS), rows=rows)
+    circuit, spans = (
+        NamedCircuit.of(model, 0, format),
+        dict.fromkeys(range(3), Span(0.5, 0.75, False)),
+    )
+    X = np.random.default_rng(0).uniform(0.5, 0.75, (100_000, 3))
+    worst = np.abs(proof.predict(circuit, dict(enumerate(X.T))) - model.predict(X)).max()
+    assert worst <= circuit.drift(model.formula.searched, spans)
+
+
+def test_what_cannot_be_bounded_is_called_sampled(make_model):
+    result = render(
+        make_model(call("sqrt", call("square", call("sub", A, B)))), "c", format="Q16.16"
+    )
     assert result.facts["proof"] == "sampled" and "that is no proof" in result.text
 
 
@@ -87,41 +108,19 @@ def test_verilog_passes_its_bench_and_a_faulty_one_fails(
     assert simulate(exports) == ["PASS"] * len(cases) + ["FAIL"] * 2
 
 
-def assert_component_is_bit_exact(model, format, rows):
-    circuit, results = component(model, format=format, **ANY_ERROR), []
-    words = circuit.deployment.encode(circuit.deployment.sample[:rows])
-
-    async def stream(context):
-        for clock in range(rows + circuit.latency):
-            context.set(circuit.valid_in, clock < rows)
-            for place, port in circuit.ports.items():
-                context.set(getattr(circuit, port), int(words[place][clock % rows]))
-            if context.get(circuit.valid_out):
-                results.append(context.get(circuit.result))
-            await context.tick()
-
-    simulator = Simulator(circuit)
-    simulator.add_clock(1e-8)
-    simulator.add_testbench(stream)
-    simulator.run()
-    assert (
-        circuit.deployment.decode(results).tolist() == circuit_values(model, format)[:rows].tolist()
-    )
-
-
 @pytest.mark.parametrize("format", FORMATS, ids=str)
 @pytest.mark.parametrize("opcode", Opcode)
-def test_each_unit_alone_is_bit_exact(opcode, format, make_model):
-    assert_component_is_bit_exact(edge_model(make_model, format, opcode), format, 250)
+def test_each_unit_alone_is_bit_exact(opcode, format, make_model, assert_bit_exact):
+    assert_bit_exact(deploy(edge_model(make_model, format, opcode), 0, format, math.inf), 250)
 
 
 @pytest.mark.parametrize("name", CORE_FUNCTIONS)
-def test_units_take_constant_operands(name, make_model):
+def test_units_take_constant_operands(name, make_model, assert_bit_exact):
     format, constant = Format(), number(-2.7)
     rows = format.decode(random_words(format, 40, np.random.default_rng(0)))[:, None]
     pairs = [(A, constant), (constant, A), (constant, number(0.3))]
     for args in pairs if Opcode[name.upper()].arity == 2 else [(constant,)]:
-        assert_component_is_bit_exact(make_model(call(name, *args), rows=rows), format, 40)
+        assert_bit_exact(deploy(make_model(call(name, *args), rows=rows), 0, format, math.inf), 40)
 
 
 def test_a_circuit_holds_only_what_its_formula_needs(make_model):

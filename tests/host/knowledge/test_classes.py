@@ -2,8 +2,10 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
+from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import check_estimator
 
 from cocgp import SymbolicClassifier
@@ -43,6 +45,55 @@ def test_a_curved_boundary_and_its_probabilities_are_found():
     model = SymbolicClassifier(max_generations=15_000).fit(X, y)
     chances = 1 / (1 + np.exp(-4 * fresh[:, 0] * fresh[:, 1]))
     assert np.abs(model.predict_proba(fresh)[:, 1] - chances).mean() < 0.04
+
+
+RNG = np.random.default_rng(0)
+DOSES = pd.DataFrame({"dose": RNG.uniform(0, 10, 400), "age": RNG.uniform(1, 2, 400)})
+DOSES["sex"] = RNG.choice(["f", "m"], 400)
+ODDS = np.exp(1.5 * (DOSES.dose - np.where(DOSES.sex == "f", 4, 6)) + 2 * (DOSES.age - 1.5))
+DIES = RNG.random(400) < ODDS / (1 + ODDS)
+
+
+def test_a_template_gives_the_odds_of_plain_logistic_regression():
+    model = SymbolicClassifier(template="k*(dose - half)").fit(X := DOSES[["dose"]], DIES)
+    peer = LogisticRegression(C=np.inf, tol=1e-9).fit(X, DIES)
+    assert model.predict_proba(X) == pytest.approx(peer.predict_proba(X), abs=2e-3)
+    table, variances = np.c_[X, np.ones(400)], peer.predict_proba(X).prod(axis=1)
+    error = np.linalg.inv(table.T * variances @ table)[0, 0] ** 0.5
+    assert model.constants_[0].error == pytest.approx(error, 0.01)
+
+
+def test_each_of_several_classes_has_its_own_constants():
+    X, y = RNG.normal(size=(300, 2)), RNG.integers(3, size=300)
+    X[:, 0] += y
+    model = SymbolicClassifier(template="a*x0 + b*x1 + c").fit(X, y)
+    peer = LogisticRegression(C=np.inf, tol=1e-9).fit(X, y)
+    assert model.predict_proba(X) == pytest.approx(peer.predict_proba(X), abs=2e-3)
+    assert [each.name for each in model.constants_[2:4]] == ["c_1", "a_2"]
+    with pytest.raises(ValueError, match="two classes"):
+        SymbolicClassifier(increasing="x0").fit(X, y)
+
+
+@pytest.mark.parametrize("template", [None, "f(dose) + b*age + c"])
+def test_groups_and_a_shape_apply_to_classes(template):
+    model = SymbolicClassifier(max_generations=1000, decreasing="age", template=template)
+    grid = pd.DataFrame({"dose": 5, "age": [1, 2, 1, 1], "sex": [*"ffm", "new"]})
+    with pytest.warns(UserWarning, match="never saw: 'new'"):
+        young, old, male, unseen = model.fit(DOSES, DIES).predict_proba(grid)[:, 1]
+    assert old <= young and male < 0.3 and young > 0.7 and unseen == 0.5
+
+
+def test_units_find_the_group_that_divides_the_classes():
+    X = np.exp(RNG.uniform(-1, 1, (150, 4)))
+    y = X[:, 0] * X[:, 1] * X[:, 2] / X[:, 3] * RNG.normal(1, 0.1, 150) > 1
+    units = "x0=kg/m^3, x1=m/s, x2=m, x3=Pa*s"
+    assert "x0*x1*x2/x3" in SymbolicClassifier(max_generations=300, units=units).fit(X, y).formula_
+
+
+def test_a_start_gives_its_terms_to_the_scores():
+    X = RNG.uniform(0, 3, (300, 2))
+    model = SymbolicClassifier(max_generations=1, start="sin(9*x0*x1)")
+    assert model.fit(X, y := np.sin(9 * X[:, 0] * X[:, 1]) > 0.2).score(X, y) > 0.97
 
 
 def test_scikit_learns_checks():

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from scipy.optimize import nnls
 
 from cocgp import SymbolicRegressor
 from cocgp.formula.evaluate import evaluate
+from cocgp.formula.intervals import is_above_zero
 from cocgp.formula.printed import to_form
 from cocgp.formula.terms import Atom, of_atom
 from cocgp.knowledge.reader import read_template
@@ -61,6 +63,25 @@ def test_every_formula_of_the_front_has_the_shape(more):
     for index in range(len(model.front_)):
         curve = model.predict(np.linspace(0, 6, 5000)[:, None], index)
         assert curve.min() > 0 and np.diff(curve).min() >= -1e-12
+
+
+def test_a_template_is_fitted_at_the_edge_of_its_shape():
+    x = np.linspace(0, 6, 80)
+    y, powers = x + 1.5 * np.sin(2 * x), np.vander(x, 6)
+    template = "a*x0^5 + b*x0^4 + c*x0^3 + d*x0^2 + e*x0 + g"
+    model = SymbolicRegressor(template=template, increasing="x0").fit(x[:, None], y)
+    assert np.diff(model.predict(np.linspace(0, 6, 50_000)[:, None])).min() >= 0
+    # Least squares with slopes of no less than zero at the rows, through its dual
+    q, r = np.linalg.qr(powers)
+    slopes = np.vander(x, 5) * np.arange(5, 0, -1) @ np.linalg.inv(r)[:5]
+    best = q @ (q.T @ y + slopes.T @ nnls(slopes.T, -q.T @ y)[0])
+    assert np.std(model.predict(x[:, None]) - y) == pytest.approx(np.std(best - y), 0.005)
+
+
+@pytest.mark.parametrize(("floor", "above"), [(1e-4, True), (-1e-4, False)])
+def test_terms_that_nearly_cancel_are_proved_closely(floor, above):
+    expression, _ = read(f"x^4 - 8*x^3 + 22*x^2 - 24*x + 9 + z^2 + {floor}")  # (x − 1)²(x − 3)²
+    assert is_above_zero(expression, RANGES) == above
 
 
 def test_a_wrong_column_is_named(cocgp, write_table):

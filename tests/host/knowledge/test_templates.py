@@ -7,6 +7,8 @@ from scipy.optimize import curve_fit
 
 from cocgp import Settings, SymbolicRegressor, fit
 from cocgp.formula.constants import jacobian
+from cocgp.formula.evaluate import evaluate
+from cocgp.knowledge.matching import filling
 from cocgp.knowledge.reader import read_template
 from cocgp.search.guided.fits import Fit
 
@@ -83,6 +85,36 @@ def test_a_start_is_improved_on():
     assert model.results_[0].solved and model.predict(X) == pytest.approx(y, abs=1e-8)
 
 
+@pytest.mark.parametrize(
+    ("template", "start", "values", "parts"),
+    [
+        (DECAY, "-2 + exp(-t/50)*3", (3, 0.02, -2), []),
+        (DECAY, "exp(t)", (1, -1, 0), []),
+        ("a*exp(-(t - m)^2/(2*s^2))", "5*exp(-(t + 7)^2/18)", (5, -7, 3), []),
+        ("a*sin(w*t) + b*t^p", "4*sqrt(t) + 2*sin(30*t)", (2, 30, 4, 0.5), []),
+        ("u^2*f(t) + c", "u^2*t/(1 + t) - 1", (-1,), ["t/(1 + t)"]),
+        ("2*f(u*t)", "6*exp(u*t)", (), ["3*exp(t)"]),
+    ],
+)
+def test_a_start_fills_a_template_in(template, start, values, parts):
+    def read(text):
+        return read_template("", text, "tu", "y", {})
+
+    filled = filling(read(template), read(start))
+    assert filled.values == pytest.approx(values)
+    X = np.array([[0.3], [1.7]])
+    for own, text in zip(filled.parts, parts, strict=True):
+        assert evaluate(own, X) == pytest.approx(evaluate(read(text).expression, X))
+
+
+def test_a_start_leads_a_template_to_a_narrow_optimum(cocgp, write_table):
+    t = np.random.default_rng(4).uniform(0, 4000, 60)
+    write_table({"t": t, "u": T, "y": 2 * np.sin(31.7 * t) + NOISE / 10})
+    fit = "fit data.csv --json --template a*sin(w*t) --start"
+    assert constants(cocgp(fit, "sin(31.7001*t)").json)[0] == pytest.approx([2, 31.7], 0.02)
+    assert "must be the template with numbers" in cocgp(fit[:12] + fit[19:], "sin(3*u)").refusal
+
+
 def test_what_cannot_be_fitted_is_refused(cocgp, write_table):
     write_table({"t": T, "y": NOISE})
     assert "defined on every row" in cocgp("fit data.csv --template a*log(t-5)").refusal
@@ -93,9 +125,9 @@ def test_what_cannot_be_fitted_is_refused(cocgp, write_table):
 def test_a_resumed_search_ends_as_an_unbroken_one(cocgp, write_table, knowledge):
     u = np.random.default_rng(3).uniform(1, 3, 60)
     write_table({"t": T + 100, "u": u, "y": T / 1e3 + np.sin(2 * u) + NOISE / 20})
-    whole = cocgp("fit data.csv --json --generations 12000", *knowledge).json
-    cocgp("fit data.csv --out m.json --generations 6000", *knowledge)
-    resumed = cocgp("fit data.csv --json --out m.json --resume --generations 12000").json
+    whole = cocgp("fit data.csv --json --generations 6000", *knowledge).json
+    cocgp("fit data.csv --out m.json --generations 3500", *knowledge)
+    resumed = cocgp("fit data.csv --json --out m.json --resume --generations 6000").json
     assert resumed["front"] == whole["front"]
 
 

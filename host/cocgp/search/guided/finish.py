@@ -6,7 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from cocgp.arrays import Indices
+from cocgp.arrays import Floats, Indices
+from cocgp.formula.constants import Places
 from cocgp.formula.expression import Expression, call, column, number, substituted
 from cocgp.formula.printed import to_form
 from cocgp.model import Formula
@@ -18,9 +19,9 @@ from cocgp.search.data import Data
 from cocgp.search.guided.descent import Descent
 from cocgp.search.guided.fits import Fit
 from cocgp.search.guided.referee import Candidate, Referee, rows_of, scored_rows
-from cocgp.search.guided.rows import Rows
+from cocgp.search.guided.rows import Drawn, Integrated, Joint, Rows
 from cocgp.selection.pareto import undominated
-from cocgp.uncertainty import Constant, Uncertainty
+from cocgp.uncertainty import Constant, Kind, Uncertainty
 
 REFIT_CELLS = 2_000_000  # rows times fitted numbers
 STEPS, PRECISION = 200, 1e-13
@@ -53,18 +54,24 @@ class Finisher:
         chosen, kept = self.solution() or self._referee.best, self._referee.kept.values()
         wanted = self._polished(chosen) if final else None
         others = undominated(kept, lambda each: (each.size, each.cost)) if final else []
-        formulas = [self._formula(each.fit.written(self._width)[0]) for each in [chosen, *others]]
+        formulas = [self._formula(each.fit) for each in [chosen, *others]]
         wanted = wanted or formulas[0]
         rest = (f for f, each in zip(formulas[1:], others, strict=True) if each is not chosen)
         return finish.front_with(wanted, [formula for formula in rest if formula])
 
-    def _formula(self, expression: Expression) -> Formula | None:
+    def _written(self, fit: Fit) -> tuple[Expression, list[Places]]:
+        return fit.written(self._width)
+
+    def _formula(self, fit: Fit) -> Formula | None:
+        expression = self._written(fit)[0]
         return self._data.formula(expression, searched(self._space, expression))
 
     def _polished(self, chosen: Candidate) -> Formula | None:
         data, fit, rows = self._data, chosen.fit, chosen.rows
         share, most = 1.0, max(REFIT_CELLS // max(len(fit.vector), 1), self._space.size)
-        if not data.known.series:
+        if series := data.known.series:
+            self.outliers = series.outliers
+        elif not isinstance(rows, Joint):
             whole = replace(rows_of(data), noise=rows.noise)
             if type(rows) is Rows:
                 self.outliers = self._plain.outliers_of(fit.written(self._width)[0], rows.noise)
@@ -73,30 +80,51 @@ class Finisher:
             if share < 1:
                 kept = np.random.default_rng(0).choice(kept, most, replace=False)
             rows = scored_rows(data, whole.take(kept))
-        steps = STEPS if len(rows.y) <= self._space.tuning.sample_rows else 4
+        steps = (
+            STEPS if isinstance(rows, Joint) or len(rows.y) <= self._space.tuning.sample_rows else 4
+        )
         if data.settings.goal[0] is None:
             refitted = Descent(fit, rows).run(fit, steps, PRECISION)[1]
             fit = refitted if self._referee.admits(chosen._replace(fit=refitted)) else fit
         fit = self._shortened(chosen._replace(fit=fit)) if chosen.exact else fit
         fit = _unsigned(fit, rows)
 
-        places = fit.written(self._width)[1]
-        predicted, slopes = fit.linearised(rows.X, rows.codes)
-        if not data.known.series:  # under any loss, errors are those of least squares
-            rows = Rows(rows.X, rows.codes, rows.y, rows.scales, rows.noise)
-        rows = replace(rows, scales=rows.scales / np.sqrt(np.square(rows.scales).mean()))
-        starts = len(data.known.series.windows) if data.known.series else 0
-        system = *rows.linearised(predicted, slopes), len(rows.y) - starts
-        found = Uncertainty.of_system(
-            fit.vector.tolist(), places, rows.noise, rows.y, system, share
-        )
+        if not isinstance(rows, Joint):  # under any loss, errors are those of least squares
+            scales = rows.scales / np.sqrt(np.square(rows.scales).mean())
+            rows = Rows(rows.X, rows.codes, rows.y, scales, rows.noise)
+        found = self._uncertainty(fit, rows, share)
         found = replace(found, kind="exact") if chosen.exact else found
-        if data.known.series:  # its sigma is that of the series, and not of the rate
-            found = replace(found, kind="series")
         if data.loss.learns and not (fit.names or chosen.exact or data.settings.goal[0]):
             fit, found = self._rounded(chosen._replace(fit=fit), rows, found)
-        formula = self._formula(fit.written(self._width)[0])
+        formula = self._formula(fit)
         return formula and replace(formula, uncertainty=self._named(fit, found))
+
+    def _uncertainty(self, fit: Fit, rows: Rows, share: float) -> Uncertainty:
+        """`rows` are a `share` of those that the table has."""
+        places, count = self._written(fit)[1], len(rows.y)
+        linearised = fit.linearised(rows.X, rows.codes)
+
+        def measured(residuals: Floats, slopes: Floats, count: int) -> Uncertainty:
+            system = residuals, slopes, count
+            return Uncertainty.of_system(
+                fit.vector.tolist(), places, rows.noise, rows.y, system, share
+            )
+
+        if isinstance(rows, Drawn):  # their variance is known, as that of error bars is
+            return replace(measured(np.ones(1), rows.linearised(*linearised)[1], 0), kind="classes")
+        if not isinstance(rows, Integrated):
+            return measured(*rows.linearised(*linearised), count)
+        series, sigma = rows.series, self._data.sigma
+        count = int(np.count_nonzero(rows.scales)) - len(series.windows)
+        scales = rows.scales / (1 if series.is_relative else np.sqrt(np.square(rows.scales).mean()))
+        scales = scales if sigma is None else (scales > 0) / sigma[series.order]
+        plain = replace(rows, measured=Rows(rows.X, rows.codes, rows.y, scales))
+        residuals, slopes = plain.linearised(*linearised)
+        if sigma is None:
+            kind: Kind = "relative series" if series.is_relative else "series"
+            return replace(measured(residuals, slopes, count), kind=kind)
+        chi_squared = float(residuals @ residuals), count - len(places)
+        return replace(measured(np.ones(1), slopes, 0), kind="series", chi_squared=chi_squared)
 
     def _shortened(self, exact: Candidate) -> Fit:
         """With the fewest digits that keep it exact."""
@@ -128,7 +156,7 @@ class Finisher:
             its = found.rounded(fit.written(self._width)[0])[1]
             short = fit.moved_to(np.array([each.value for each in its.constants]))
             before, after = (rows.total(each.predict(rows.X, rows.codes)) for each in (fit, short))
-            is_slight = after - before < 0.1 * len(its.constants) * found.sigma**2
+            is_slight = after - before < 0.1 * len(its.constants) * before / len(rows.y)
             if is_slight and self._referee.admits(chosen._replace(fit=short)):
                 return short, its
         return fit, found

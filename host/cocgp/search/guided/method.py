@@ -15,6 +15,7 @@ from cocgp.search.auto.score import Judge
 from cocgp.search.data import Data
 from cocgp.search.guided.classes import Classification
 from cocgp.search.guided.inquiry import Answer, Inquiry, Question
+from cocgp.search.guided.odds import odds
 from cocgp.search.guided.regression import Regression
 from cocgp.search.method import Method, draw_seed
 
@@ -39,7 +40,9 @@ class Guided(Method):
             tuning = replace(tuning, outlier_nats=TEMPLATE_OUTLIER_NATS)
         space = Space(data, tuning, None)
         self.scales, self._auto = space.scales, auto
-        kind = Classification if data.known.classes else Regression
+        kind = (
+            (odds if data.known.template else Classification) if data.known.classes else Regression
+        )
         self._inquiry: Inquiry = kind(data, Judge(space), clock, self.rng)
         self._asked: list[tuple[Question, Auto]] = []
         self._states: dict[str, Any] = {}  # of the last round's searches

@@ -21,7 +21,6 @@ from cocgp.search.data import MAX_MAGNITUDE, Data
 from cocgp.search.guided.fits import Fit
 from cocgp.search.guided.inquiry import Answer, Question
 from cocgp.search.guided.referee import Referee
-from cocgp.search.guided.rows import Penalised
 
 NEWTON_STEPS = 6
 STEADY_BASES = 2  # that are asked about in every round, beside one that changes
@@ -55,6 +54,8 @@ class Asker:
             turns = 3 if units and units.dimensional(fit.expression, fit.typical) != 0 else 1
             hint = self.start if self.start and number % 2 == 0 else fit
             asked.append(Question("whole", table, self._hear, hint.at(hint.typical), turns))
+        if self._known.shape and (table := self._table(rows.X, y, weights)):
+            asked.append(Question("shapeless", table, self._hear))  # the referee gives it the shape
         if rate := self._known.rate:
             timeless = rows.X * (np.arange(rows.X.shape[1]) != rate.against)
             if table := self._table(timeless, y, weights):
@@ -70,7 +71,7 @@ class Asker:
     def _pooled(self) -> tuple[Floats, Floats]:
         """The target as if every row had the same label, and the rows' weights."""
         rows, best = self._rows, self._referee.best
-        own, weights = best.fit.predict(rows.X, rows.codes), self._weights()
+        own, weights = best.fit.predict(rows.X, rows.codes), self._referee.aims()[1]
         if self._referee.labels == 1:
             return rows.y, weights
         common = best.fit.shared(best.fit.typical).predict(rows.X, rows.codes)
@@ -78,12 +79,6 @@ class Asker:
         if not 0 < ratios.min() <= ratios.max() < np.inf:
             return rows.y + common - own, weights
         return rows.y * ratios, weights if best.rows.noise.link else weights / ratios**2
-
-    def _weights(self) -> Floats:
-        rows, best = self._rows, self._referee.best
-        if self._data.loss.function and isinstance(best.rows, Penalised):
-            return rows.scales**2 * best.rows.weights(best.fit.predict(rows.X, rows.codes))
-        return rows.scales**2
 
     def _table(
         self,
@@ -114,16 +109,13 @@ class Asker:
         if not best.rows.noise.link and best.fit.expression.args:
             weights = weights * (scale / np.abs(scale).max()) ** 2
         table = self._table(np.array(groups).reshape(-1, len(X)).T, y / scale, weights)
-        return (
-            Question(f"basis {place}", table, partial(self.hear_of_groups, basis))
-            if table
-            else None
-        )
+        hear = partial(self.hear_of_groups, basis)
+        return Question(f"basis {place}", table, hear) if table else None
 
     def hear_of_groups(self, basis: Basis, answer: Answer) -> None:
-        inner = substituted(answer.expression, dict(enumerate(map(_product, basis.groups))))
+        inner = substituted(answer.expression, dict(enumerate(map(product_of, basis.groups))))
         try:
-            form = to_form(call("mul", _product(basis.scale), inner), self._columns)
+            form = to_form(call("mul", product_of(basis.scale), inner), self._columns)
         except UNUSABLE:
             return
         exponents = np.r_[basis.scale, basis.groups.ravel()].tolist()
@@ -132,7 +124,7 @@ class Asker:
     def _of_part(self, template: Template, place: int) -> Question | None:
         """What the part would have to be at each row for the formula to be right there."""
         rows, best = self._rows, self._referee.best
-        fit, parts = best.fit, parts_of(best.fit)
+        fit, parts, (aims, weights) = best.fit, parts_of(best.fit), self._referee.aims()
         named = fit.values[: len(fit.names)]
         args = [replace(fit, expression=arg) for arg in template.parts[place].args]
         X = np.column_stack([arg.predict(rows.X, rows.codes) for arg in args])
@@ -150,23 +142,21 @@ class Asker:
         wanted, step = own, 1e-6 * (np.abs(own) + np.abs(own).mean()) + 1e-30
         for _ in range(NEWTON_STEPS):
             misses, slopes = (
-                rows.y - at(wanted),
+                aims - at(wanted),
                 (at(wanted + step) - at(wanted - step)) / (2 * step),
             )
             for share in (1, 0.3, 0.05):
                 trial = wanted + share * misses / slopes
-                gains = np.abs(rows.y - at(trial)) < np.abs(misses)
+                gains = np.abs(aims - at(trial)) < np.abs(misses)
                 wanted, misses = np.where(gains, trial, wanted), misses * ~gains
         typical = fit.parts[place].shared(parts_of(fit)[place].typical)
         wanted = wanted + typical.predict(X, rows.codes) - own
-        weights = self._weights() * np.square(slopes * best.rows.noise.slope(rows.y))
+        weights = weights * np.square(slopes * best.rows.noise.slope(aims))
         loss = self._loss if self._loss.learns else replace(self._loss, noises=equal)
         table = self._table(X, wanted, weights, loss)
-        return (
-            Question(f"part {place}", table, partial(self._hear_part, template, place))
-            if table
-            else None
-        )
+        hear, filling = partial(self._hear_part, template, place), self._known.filling
+        hint = filling.parts[place] if filling else None
+        return Question(f"part {place}", table, hear, hint) if table else None
 
     def _hear_part(self, template: Template, place: int, answer: Answer) -> None:
         fit = self._referee.best.fit
@@ -196,6 +186,6 @@ def parts_of(fit: Fit) -> list[Fit]:
     return [replace(part, values=tuple(next(values) for _ in part.values)) for part in fit.parts]
 
 
-def _product(powers: Floats) -> Expression:
+def product_of(powers: Floats) -> Expression:
     factors = (call("pow", column(k), number(power)) for k, power in enumerate(powers) if power)
     return call("mul", number(1), number(1), *factors)

@@ -12,14 +12,17 @@ from cocgp.arrays import Floats
 from cocgp.fitting import evidence, screening
 from cocgp.fitting.poles import is_bounded
 from cocgp.fitting.tape import to_tape
+from cocgp.formula import scores
 from cocgp.formula.expression import inputs_of
 from cocgp.formula.printed import node_count, to_form
+from cocgp.objectives import Loss
 from cocgp.search.auto.sample import UNUSABLE
 from cocgp.search.auto.score import Judge
 from cocgp.search.data import Data
 from cocgp.search.guided.descent import Descent
 from cocgp.search.guided.fits import Fit
-from cocgp.search.guided.rows import Integrated, Penalised, Rows
+from cocgp.search.guided.holding import Holder
+from cocgp.search.guided.rows import Drawn, Integrated, Joint, Penalised, Rows
 
 STEPS = 12
 MOST_NUMBERS = 400  # that are fitted at once
@@ -27,8 +30,7 @@ ROWS_PER_OWN_CONSTANT = 3  # with fewer in a label, fitting all of its constants
 OWN_NATS = 2.0  # for saying that a constant differs between labels
 FIRST_UNIT_NATS, UNIT_NATS = 4.0, 3.0  # for any constant with units, and for each
 TIME_NATS = 10.0  # one series can be written in time alone, but few laws of change depend on it
-# The features' noise adds up along a stretch of a series, whose rows so count as only a few.
-EVIDENCE_IN_A_WINDOW, LEAST_EVIDENCE = 3, 20
+SURE = 0.05  # rows' worth of doubt in the classes, which keeps the odds finite if they separate
 
 
 class Candidate(NamedTuple):
@@ -49,12 +51,10 @@ class Referee:
         weights = space.sample.scales[: space.size] ** (1 if space.sample.absolute else 2)
         self.sample = replace(self.sample, scales=np.sqrt(weights))
         self.rows = scored_rows(data, self.sample)
-        self._evidence = len(self.rows.y)  # in independent rows
-        if known.series:
-            self._evidence = max(
-                EVIDENCE_IN_A_WINDOW * len(known.series.windows),
-                min(self._evidence, LEAST_EVIDENCE),
-            )
+        self._evidence = self.rows.evidence if isinstance(self.rows, Joint) else len(self.rows.y)
+        ranges = data.ranges[: self.sample.X.shape[1]]
+        self._holder = known.shape and Holder(known.shape, ranges, self.labels)
+        self._sampled = space.rows
         self.kept: dict[int, Candidate] = {}  # by size
         self.tried: set[int] = set()
 
@@ -76,25 +76,51 @@ class Referee:
             self.keep(self._with_sharing(fit, rows) if self.labels > 1 else self._fitted(fit, rows))
 
     def keep(self, candidate: Candidate | None) -> None:
-        if candidate:
-            rival = self.kept.get(candidate.size)
-            if (not rival or candidate.merit < rival.merit) and self.admits(candidate):
-                self.kept[candidate.size] = candidate
+        if not (candidate and self._gains(candidate)):
+            return
+        if self.admits(candidate):
+            self.kept[candidate.size] = candidate
+        elif self._holder and self._leads(candidate):
+            for fit in self._holder.fits(candidate.fit, candidate.rows):
+                if not ((held := self.scored(fit)) and self._gains(held)):
+                    break
+                if self.admits(held):
+                    self.kept[held.size] = held
+                    break
+
+    def aims(self) -> tuple[Floats, Floats]:
+        """What the formula should give at the sample's rows, and their weights, under which least
+        squares acts as the user's scoring does near the best formula."""
+        sample, (fit, *_, rows) = self.sample, self.best
+        if isinstance(rows, Drawn):
+            aims, weights = rows.aims(fit.predict(rows.X, rows.codes))
+            return aims[self._sampled], weights[self._sampled]
+        if self._space.loss.function and isinstance(rows, Penalised):
+            return sample.y, sample.scales**2 * rows.weights(fit.predict(sample.X, sample.codes))
+        return sample.y, sample.scales**2
+
+    def _gains(self, candidate: Candidate) -> bool:
+        rival = self.kept.get(candidate.size)
+        return not rival or candidate.merit < rival.merit
+
+    def _leads(self, candidate: Candidate) -> bool:
+        """Whether it beats every formula that is no longer."""
+        return all(candidate.merit < c.merit for c in self.kept.values() if c.size < candidate.size)
 
     def scored(self, fit: Fit) -> Candidate | None:
-        tuning, count = self._space.tuning, len(self.rows.y)
+        tuning, count = self._space.tuning, self.rows.y.shape[-1]
         predicted, slopes = fit.linearised(self.rows.X, self.rows.codes)
         cost, exact, rows = self._verdict(predicted)
         if not math.isfinite(cost) or (len(slopes) >= max(count, 2) and not fit.names):
             return None
         residuals, slopes = rows.linearised(predicted, np.nan_to_num(slopes))
-        variance = float(np.square(residuals).mean()) + 1e-300
+        variance = 1.0 if isinstance(rows, Drawn) else float(np.square(residuals).mean()) + 1e-300
         own = sum(len(values) > 1 for values in fit.values)
         nats = fit.nats + OWN_NATS * own + self._unit_nats(fit)
         if self._known.rate and self._known.rate.against in inputs_of(fit.expression):
             nats += TIME_NATS
         nats += evidence.digits(slopes, fit.vector, variance, tuning.most_digits)
-        basis = np.pad(slopes, ((0, 0), (0, -count % 64)))
+        basis = np.pad(slopes, ((0, 0), (0, -len(residuals) % 64)))
         screening.extend(basis, 0)
         nats += tuning.leaning * evidence.leaning(basis)
         merit = cost + 2 * nats / self._evidence
@@ -111,13 +137,13 @@ class Referee:
             values = {tuple(fit.for_label(code)) for code in range(self.labels)}
             forms = [to_form(fit.at(own), space.columns) for own in values]
             if shape:
-                return all(shape.holds(form, space.atoms, space.ranges) for form in forms)
+                return all(shape.holds(form, space.atoms, space.ranges, True) for form in forms)
             return all(is_bounded(to_tape(form), space.ranges) for form in forms)
         return False
 
     def _verdict(self, predicted: Floats) -> tuple[float, bool, Rows]:
         space, rows = self._space, self.rows
-        if isinstance(rows, Integrated):
+        if isinstance(rows, Joint):
             return rows.cost(predicted), False, rows
         verdict = self._judge.verdict(np.resize(predicted, len(space.sample.y)))
         if isinstance(rows, Penalised):
@@ -146,7 +172,7 @@ class Referee:
         """Shares one constant after another while that pays; on few rows, also the reverse."""
         apart = replace(fit, values=tuple(own * (self.labels // len(own)) for own in fit.values))
         best = self._fitted(apart, rows)
-        count = len(self.rows.y)
+        count = self.rows.y.shape[-1]
         if best and self.kept and best.cost + 2 * fit.nats / count > self.best.merit:
             return best  # sharing can't make it the best
         if best:
@@ -191,11 +217,30 @@ def rows_of(data: Data) -> Rows:
 
 
 def scored_rows(data: Data, rows: Rows) -> Rows:
-    """Some rows as the fit is to be judged on them. A series is judged whole."""
+    """Some rows as the fit is to be judged on them. A series, or classes, are judged whole."""
     if series := data.known.series:
         whole = rows_of(data).take(series.order)
+        scales = whole.scales * ~np.isin(series.order, series.outliers)
+        if series.is_relative:
+            scales /= np.hypot(series.levels, 1e-3 * np.median(np.abs(series.levels)))
+        own = _under(series.loss, replace(whole, y=series.measured, scales=scales))
         X, codes = np.asfortranarray(series.between), whole.codes.repeat(2)
-        return Integrated(X, codes, series.measured, whole.scales, series=series)
-    if loss := data.loss.of_rows(data.spread):
-        return Penalised(rows.X, rows.codes, rows.y, rows.scales, loss=loss)
-    return rows
+        return Integrated(X, codes, own.y, scales, series=series, measured=own)
+    if count := len(data.known.classes):
+        whole = rows_of(data)
+        others = (whole.y > 0).reshape(count - 1, -1)
+        doubt = SURE / others.shape[1]
+        shares = np.vstack([~others.any(axis=0), others]) * (1 - count * doubt) + doubt
+        scales = whole.scales.reshape(others.shape).max(axis=0)
+        return Drawn(
+            np.asfortranarray(whole.X),
+            whole.codes,
+            shares,
+            scales / np.sqrt(np.square(scales).mean()),
+        )
+    return _under(data.loss, rows)
+
+
+def _under(loss: Loss, rows: Rows) -> Rows:
+    own = loss.of_rows(scores.spread(rows.y, rows.scales**2))
+    return Penalised(rows.X, rows.codes, rows.y, rows.scales, loss=own) if own else rows

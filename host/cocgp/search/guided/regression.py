@@ -1,6 +1,7 @@
 """A guided search for a number: its first formulas, its restarts and its state."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations_with_replacement
@@ -36,10 +37,17 @@ _FITS = TypeAdapter(list[Fit])
 
 
 class Regression(Inquiry):
-    def __init__(self, data: Data, judge: Judge, clock: Clock, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        data: Data,
+        judge: Judge,
+        clock: Clock,
+        rng: np.random.Generator,
+        finisher: Callable[[Data, Judge, Referee, Clock], Finisher] = Finisher,
+    ) -> None:
         self._data, self._noises, known = data, judge.space.noises, data.known
         self._referee = referee = Referee(data, judge)
-        self._asker, self._finisher = Asker(data, referee), Finisher(data, judge, referee, clock)
+        self._asker, self._finisher = Asker(data, referee), finisher(data, judge, referee, clock)
         self._leaders: list[Fit] = []  # the best values of the user's formula, for each label
         self._restarted = self._gained = 0  # restarts in all, and at the last gain
         if not known.template:
@@ -73,6 +81,11 @@ class Regression(Inquiry):
             )
             if not fit.values:
                 fit = Fit.of(fit.expression, fit.nats)
+        if filling := self._data.known.filling:
+            parts = [Fit.of(part, STAND_IN_NATS) for part in filling.parts]
+            named = tuple((value,) for value in filling.values)
+            referee.consider(filled := assembled(given, named, parts))
+            fit = filled if referee.kept else fit
         self._leaders, self._restarts = [fit] * referee.labels, Restarts(fit, referee.sample)
         wanted = FIRST_RESTARTS * len(self._restarts.guessed)
         is_searched = given.parts or given is self._data.known.start

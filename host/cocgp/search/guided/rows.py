@@ -8,10 +8,14 @@ import numpy as np
 
 from cocgp.arrays import Floats, Indices
 from cocgp.knowledge.series import Series
+from cocgp.model import probabilities
 from cocgp.objectives import Noise
 from cocgp.objectives.losses import RowLoss
+from cocgp.search.guided.logistic import newtons_step
 
 SMOOTHING = 1e-3  # of the typical residual: the step that gives a loss its slope, even at a kink
+# The features' noise adds up along a stretch of a series, whose rows so count as only a few.
+EVIDENCE_IN_A_WINDOW, LEAST_EVIDENCE = 3, 20
 
 
 @dataclass(frozen=True)
@@ -95,16 +99,77 @@ class Penalised(Rows):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Integrated(Rows):
+class Joint(Rows):
+    """Rows that are scored together, so no noise model or outlier applies to one of them."""
+
+    @property
+    def evidence(self) -> int:
+        """How many independent rows they are worth."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Integrated(Joint):
     """Predictions are rates between the rows of a series, and their integral must follow it."""
 
     series: Series
+    measured: Rows  # scores the integral
+
+    @property
+    def evidence(self) -> int:
+        windows = len(self.series.windows)
+        return max(EVIDENCE_IN_A_WINDOW * windows, min(len(self.y), LEAST_EVIDENCE))
+
+    def total(self, predicted: Floats) -> float:
+        return self.measured.total(self._followed(predicted))
+
+    def cost(self, predicted: Floats) -> float:
+        return self.measured.cost(self._followed(predicted))
 
     def residuals(self, predicted: Floats) -> Floats:
-        return self._centred(self.y - self.series.integrated(predicted))
+        return self.measured.residuals(self._followed(predicted))
 
     def linearised(self, predicted: Floats, slopes: Floats) -> tuple[Floats, Floats]:
-        return self.residuals(predicted), self._centred(self.series.integrated(slopes))
+        moves = self.series.centred(self.series.integrated(slopes), self._trust)
+        return self.measured.linearised(self._followed(predicted), moves)
 
-    def _centred(self, values: Floats) -> Floats:
-        return self.series.centred(values, self.scales**2) * self.scales
+    def _followed(self, predicted: Floats) -> Floats:
+        return self.y - self.series.centred(self.y - self.series.integrated(predicted), self._trust)
+
+    @cached_property
+    def _trust(self) -> Floats:
+        return self.scales**2 * ~self.series.wild[self.series.order]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drawn(Joint):
+    """Predictions are log odds against the first class: a block of rows for each other class.
+    `y` has each class's share of a row, and `scales` the roots of the rows' weights."""
+
+    @property
+    def evidence(self) -> int:
+        return len(self.scales)
+
+    def total(self, predicted: Floats) -> float:
+        chances = np.maximum(self._chances(predicted), 1e-300)
+        return float(-2 * (self.y * np.log(chances)).sum(axis=0) @ self.scales**2)
+
+    def cost(self, predicted: Floats) -> float:
+        return self.total(predicted) / self.evidence
+
+    def linearised(self, predicted: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+        """Fisher's scoring, as least squares with a residual for every class."""
+        chances = self._chances(predicted)
+        blocks = np.pad(slopes.reshape(len(slopes), len(chances) - 1, -1), ((0, 0), (1, 0), (0, 0)))
+        roots = np.sqrt(chances + 1e-30)
+        moves = (blocks - (blocks * chances).sum(axis=1, keepdims=True)) * roots * self.scales
+        return ((self.y - chances) / roots * self.scales).ravel(), moves.reshape(len(slopes), -1)
+
+    def aims(self, predicted: Floats) -> tuple[Floats, Floats]:
+        """Where Newton's step would take each prediction alone, and how much that counts."""
+        moves, weights = newtons_step(self.y[1:], self._chances(predicted)[1:])
+        return predicted + moves.ravel(), (weights * self.scales**2).ravel()
+
+    def _chances(self, predicted: Floats) -> Floats:
+        scores = np.r_[np.zeros(self.evidence), predicted].reshape(self.y.shape)
+        return probabilities(scores.T).T

@@ -1,17 +1,20 @@
-"""Interval arithmetic on a curve's slope, which shows what it can do between two points."""
+"""Interval arithmetic on a formula and its slope, which shows what it can do between points."""
 
+from collections.abc import Mapping
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from cocgp.circuits.parts import ARGUMENT as U
-from cocgp.formula.expression import Expression, call, number
+from cocgp.arrays import Floats
+from cocgp.formula.expression import Expression, call, column, inputs_of, number
 from cocgp.operators import OPERATORS, Shape
 
 PIECES = 4096
+MOST_BOXES, MOST_HALVINGS = 4096, 40
 
 Interval = tuple[Any, Any]
+U = column(0)
 
 
 def _power(base: Expression, exponent: float) -> Expression:
@@ -40,16 +43,49 @@ def overshoot(function: Expression, low: float, high: float, width: float) -> fl
     values at the stretch's ends. It is 0 wherever the slope keeps its sign."""
     edges = np.linspace(low, high, PIECES + 1)
     with np.errstate(all="ignore"):
-        _, (least, most) = _enclose(function, (edges[:-1], np.minimum(edges[1:] + width, high)))
+        _, (least, most) = enclose(
+            function, {0: (edges[:-1], np.minimum(edges[1:] + width, high))}, 0
+        )
         return float(np.fmin(np.minimum(-least, most), np.inf).max(initial=0)) * width
 
 
-def _enclose(node: Expression, u: Interval, sloped: bool = True) -> tuple[Interval, Interval]:
-    """Intervals that hold the node's value and, if `sloped`, its slope, wherever it is defined."""
+def is_above_zero(formula: Expression, ranges: Floats) -> bool:
+    """Proves it wherever the formula is defined, given a row (low, high) for each column. Boxes
+    are halved until each one's middle value outweighs its slopes, which copes with terms that
+    nearly cancel."""
+    columns = inputs_of(formula) or [0]
+    lows, highs = ranges[columns].T[:, :, None]
+    with np.errstate(all="ignore"):
+        for _ in range(MOST_HALVINGS):
+            boxes = dict(zip(columns, zip(lows, highs, strict=True), strict=True))
+            middles, count = (lows + highs) / 2, lows.shape[1]
+            at = {c: (own, own) for c, own in zip(columns, middles, strict=True)}
+            values = enclose(formula, at)[0][0]
+            if count > MOST_BOXES or not np.all(values > 0):
+                return False
+            found = [enclose(formula, boxes, c) for c in columns]
+            steepest = [np.broadcast_to(magnitude(slope)[1], count) for _, slope in found]
+            falls = np.nan_to_num(steepest, nan=np.inf) * (highs - middles)
+            is_open = ~(np.fmax(found[0][0][0], values - falls.sum(axis=0)) > 0)
+            if not is_open.any():
+                return True
+            is_cut = np.arange(len(columns))[:, None] == falls.argmax(axis=0)
+            lows = np.c_[lows[:, is_open], np.where(is_cut, middles, lows)[:, is_open]]
+            highs = np.c_[np.where(is_cut, middles, highs)[:, is_open], highs[:, is_open]]
+    return False
+
+
+def enclose(
+    node: Expression, inputs: Mapping[int, Interval], against: int | None = None
+) -> tuple[Interval, Interval]:
+    """Intervals that hold the node's value, and its slope `against` an input if one is named,
+    wherever it is defined."""
     op, args, value = node = _plainer(node)
-    if op in ("number", "input"):
-        return (np.float64(value),) * 2 if op == "number" else u, (np.float64(op == "input"),) * 2
-    operands = [_enclose(arg, u, sloped) for arg in args]
+    if op == "number":
+        return (np.float64(value),) * 2, (np.float64(0),) * 2
+    if op == "input":
+        return inputs[int(value)], (np.float64(value == against),) * 2
+    operands = [enclose(arg, inputs, against) for arg in args]
     if op in ("add", "mul", "min", "max"):
         return reduce(lambda a, b: _combine(op, *a, *b), operands)
     a, slope = operands[0]
@@ -58,10 +94,11 @@ def _enclose(node: Expression, u: Interval, sloped: bool = True) -> tuple[Interv
         return _raise(a, p), _times(_times(_raise(a, p - 1), (p, p)), slope)
     if op == "abs":
         signs = np.where(a[0] >= 0, 1, -1), np.where(a[1] <= 0, -1, 1)
-        return _magnitude(a), _times(signs, slope)
+        return magnitude(a), _times(signs, slope)
     if op not in _SLOPES:
         return _ANYTHING, _ANYTHING
-    return _apply(op, a), _times(_enclose(_SLOPES[op], a, False)[0], slope) if sloped else _ANYTHING
+    own = _ANYTHING if against is None else _times(enclose(_SLOPES[op], {0: a})[0], slope)
+    return _apply(op, a), own
 
 
 def _plainer(node: Expression) -> Expression:
@@ -105,13 +142,13 @@ def _times(a: Interval, b: Interval) -> Interval:
     return reduce(np.minimum, corners), reduce(np.maximum, corners)
 
 
-def _magnitude(a: Interval) -> Interval:
+def magnitude(a: Interval) -> Interval:
     return np.maximum(np.maximum(a[0], -a[1]), 0), np.maximum(-a[0], a[1])
 
 
 def _raise(a: Interval, p: float) -> Interval:
     if p % 2 != 1:
-        a = _magnitude(a) if p % 2 == 0 else (np.maximum(a[0], 0), np.maximum(a[1], 0))
+        a = magnitude(a) if p % 2 == 0 else (np.maximum(a[0], 0), np.maximum(a[1], 0))
     pole = (p < 0) & (a[0] < 0) & (a[1] >= 0)
     return _unless(pole, _ANYTHING, _hull(a[0] ** p, a[1] ** p))
 

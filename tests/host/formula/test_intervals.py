@@ -3,8 +3,8 @@ import pytest
 
 from cocgp.circuits.parts import ARGUMENT as U
 from cocgp.circuits.parts import values
-from cocgp.circuits.slopes import overshoot
 from cocgp.formula.expression import call, number
+from cocgp.formula.intervals import overshoot
 from cocgp.operators import OPERATORS
 
 WAVE = call("mul", number(0.9), call("sin", call("mul", number(7), U)))

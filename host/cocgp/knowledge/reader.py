@@ -29,7 +29,9 @@ _KNOWN = (
     "asinh(u)=log(u+sqrt(u**2+1)); erfc(u)=1-erf(u); Abs(u)=abs(u); Min(a,b)=min(a,b); "
     "Max(a,b)=max(a,b); Heaviside(u)=step(u)"
 )
-_TOKEN = re.compile(r"\[[^\]]*\]|\w+|\^")
+_TOKEN = re.compile(r"\[[^\]]*\]|(?:np|numpy|math)\.|[^\W²³]+|\S")
+_RESPELT = {"^": "**", "²": "**2", "³": "**3", "\u2212": "-", "·": "*", "\u00d7": "*", "÷": "/"}
+_RESPELT |= dict.fromkeys(("np.", "numpy.", "math."), "")
 _DEFINITION = re.compile(r"\s*(\w+)\s*\(([\w\s,]*)\)\s*=(.*)", re.DOTALL)
 
 
@@ -73,7 +75,7 @@ def read_template(
     role: str, text: str, columns: Sequence[str], target: str, defined: Definitions
 ) -> Template:
     """A name that is no column is a constant, and an unknown function is a part."""
-    text = re.sub(rf"^\s*(y|\[?{re.escape(target)}\]?)\s*=(?!=)", "", text)
+    text = re.sub(rf"^\s*(y|\[?{re.escape(target)}\]?)(\([\w, ]*\))?\s*=(?!=)", "", text)
     reader = _Reader(role, text, columns, {**_built_in(), **defined})
     template = reader.read()
     unused = [name for name in columns if name not in reader.names]
@@ -118,7 +120,7 @@ class _Reader:
         if len(text) > MAX_CHARACTERS:
             raise InputError(f"{role}: a formula may have {MAX_CHARACTERS:,} characters at most")
         text = re.sub(r"\s", " ", text).strip()
-        self._text = _TOKEN.sub(lambda token: "**" if token[0] == "^" else token[0], text)
+        self._text = _TOKEN.sub(lambda token: _RESPELT.get(token[0], token[0]), text)
         self._role, self._columns, self._known = role, [*columns], known
         self._constants: list[str] = []
         self._parts: list[Part] = []
@@ -143,7 +145,8 @@ class _Reader:
 
     def refuse_typo(self, name: str, others: Sequence[str], kind: str) -> None:
         spellings = {other.lower(): other for other in others}
-        for close in get_close_matches(name.lower(), spellings, 1, 0.74):
+        likeness = 0.66 if kind == "function" and len(name) == LEAST_TYPO else 0.74
+        for close in get_close_matches(name.lower(), spellings, 1, likeness):
             problem = f"there is no {kind} {name!r}; did you mean {spellings[close]!r}?"
             self.refuse(f"{problem} If not, name it otherwise", self.names[name])
 
@@ -171,7 +174,12 @@ class _Reader:
             case ast.UnaryOp(ast.USub(), operand):
                 return _negated(self._node(operand, depth))
             case ast.BinOp(base, ast.Pow(), exponent):
+                is_e = isinstance(base, ast.Name) and base.id == "e" and "e" not in self._columns
+                if is_e and not isinstance(exponent, ast.Constant):
+                    return call("exp", self._node(exponent, depth))
                 return call("pow", self._node(base, depth), self._node(exponent, depth))
+            case ast.Compare():
+                self.refuse("write a comparison such as a > b as step(a - b)", self._place(node))
             case ast.BinOp(op=ast.Add() | ast.Sub()):
                 terms = self._chain(node, depth, ast.Add, ast.Sub)
                 return _joined("add", [_negated(t) if minus else t for t, minus in terms])
@@ -218,6 +226,11 @@ class _Reader:
         if len(name) >= LEAST_TYPO:
             self.refuse_typo(name, [*self._known], "function")
         inputs = [each.value for arg in args for each in arg.walk() if each.op == "input"]
+        if inputs and max(inputs) < 0:
+            wrong = self._constants[-1 - int(inputs[0])]
+            self.refuse_typo(wrong, self._columns, "column")
+            problem = f"there is no column {wrong!r} for the unknown function {name}"
+            self.refuse(problem, self.names[wrong])
         if not 0 <= max(inputs, default=-1) < FIRST_PART:
             self.refuse(f"the unknown function {name} needs columns, and no part, inside it", place)
         if (part := Part(name, (*args,))) not in self._parts:
@@ -238,7 +251,7 @@ class _Reader:
 
 def _masked(token: re.Match[str]) -> str:
     """A name of as many bytes, for one that Python wouldn't take, such as [flow rate] or lambda."""
-    is_odd = token[0].startswith("[") or keyword.iskeyword(token[0])
+    is_odd = (token[0][0] == "[" and token[0][-1] == "]") or keyword.iskeyword(token[0])
     return "_" * len(token[0].encode()) if is_odd else token[0]
 
 

@@ -22,6 +22,7 @@ HEADERS = "headers"
 MAX_CHARACTERS = 60
 BASES_DRAWN = 40
 _IN_A_HEADER = re.compile(r"[^(\[]*(?:\((.*)\)|\[(.*)\])\s*")
+_BARE_POWER = re.compile(r"(?<=[^\W\d_])(-?[1-9])(?![\w.])")  # as in kg/m3 or m s-1
 # Numbers stand only as a leading 1 or as small exponents, so Pint has no sums to work out.
 _EXPONENT = re.compile(r"(\*\*|\^) ?(-?\d\d?(\.\d+)?|\(-?\d\d?([./]\d+)?\))(?![\d )]*(\*\*|\^))")
 
@@ -48,15 +49,16 @@ class Units:
         """`text` is like "m=kg, v=m/s", or has the word "headers". The target is the last column,
         unless it is a rate. A class's score is a plain number."""
         given: dict[int, str] = {}
-        for item in filter(None, map(str.strip, text.split(","))):
+        items = filter(None, map(str.strip, text.split(",")))
+        for item in sorted(items, key=HEADERS.__eq__):
             name, equals, unit = map(str.strip, item.rpartition("="))
             if item == HEADERS:
                 found = enumerate(map(_IN_A_HEADER.fullmatch, columns))
                 given = {place: m[1] or m[2] or "" for place, m in found if m} | given
-            elif equals:
-                given[place_of(name, columns, "units")] = unit
-            else:
-                raise InputError(f"units: write {item[:60]!r} as column=unit")
+            elif not equals or ("=" in name and name not in columns):
+                raise InputError(f"units: write {item[:60]!r} as column=unit, with commas between")
+            elif given.setdefault(place_of(name, columns, "units"), unit) != unit:
+                raise InputError(f"units: {name!r} has two")
         names = {columns[place]: unit for place, unit in given.items()}
         names |= {columns[-1]: "1"} if is_score else {}
         if (target := columns[rate.of if rate else -1]) not in names:
@@ -133,11 +135,12 @@ def _registry() -> Any:
 
 def _parsed(text: str, column: str) -> Any:
     text = "" if text.strip() in ("1", "-") else text
-    bare = re.sub(r"^\s*1\s*/", "", _EXPONENT.sub("", text))
+    spelt = _BARE_POWER.sub(r"^\1", text[: MAX_CHARACTERS + 1])
+    bare = re.sub(r"^\s*1\s*/", "", _EXPONENT.sub("", spelt))
     try:
         if len(text) > MAX_CHARACTERS or re.search(r"\*\*|\^|(?<!\w)[0-9]", bare):
             raise ValueError(text)
-        return _registry().parse_units(text, as_delta=True)
+        return _registry().parse_units(spelt, as_delta=True)
     except Exception:  # Pint's parser raises many kinds, assertions among them
         raise InputError(f"units: {text[:MAX_CHARACTERS]!r}, for {column!r}, is no unit") from None
 

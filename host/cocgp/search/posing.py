@@ -60,6 +60,8 @@ def posed(data: Data, features: Sequence[str], target: str, sides: Sides) -> tup
         raise InputError(f"positive: {target!r} is mostly 0 or less")
     codes, cells = np.zeros(len(y), np.int64), sides.groups
     if cells is not None:
+        if known.template and sides.group in known.template.constants:
+            raise InputError(f"template: {sides.group!r} holds the labels, so it can't be used")
         cells = cells if data.kept is None else cells[data.kept]
         known = replace(known, groups=(groups := Groups.of(sides.group, cells)))
         codes = groups.codes(cells)

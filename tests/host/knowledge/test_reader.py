@@ -25,6 +25,8 @@ def read(text, defined=()):
         ("log10(pressure) + cosh(x) + acos(θ)", math.log10(5) + math.cosh(0.7) + math.acos(0.3)),
         ("max(x, θ) + min(x, 0) + step(x - 1)", 0.7),
         ("lambda*x + hyp(twice(x), 1)", 3 * 0.7 + math.hypot(1.4, 1)),
+        ("y(x) = 2·x² \u2212 np.sin(θ)÷e^(-x)", 0.98 - math.sin(0.3) * math.exp(0.7)),
+        ("e^2*x", 9 * 0.7),
         ("+".join(["x"] * 400), 280),
     ],
 )
@@ -49,6 +51,9 @@ def test_other_names_are_constants_and_parts():
         ("a*X + b", "did you mean 'x'"),
         ("a*z + b", "none of the columns"),
         ("a*sqr(x)", "did you mean 'sqrt'"),
+        ("a*exq(x)", "did you mean 'exp'"),
+        ("x*f(Temp)", "no column 'Temp'"),
+        ("a*(x > 2)", "as step"),
         ("[flow]*a", "no column 'flow'"),
         ("a*x(1 + x)", "put a \\* after it"),
         ("a*y + x", "is the target"),

@@ -17,6 +17,18 @@ def test_every_basis_is_dimensionless():
         assert groups / groups[0, 0] == pytest.approx(np.array([[1, 1, 1, -1]]))  # Reynolds's
 
 
+def test_powers_may_be_written_as_tables_have_them():
+    texts = "x=kg/m^3,y=m/s", "x=kg/m3,y=m s-1", "x=kg/m³,y=m·s⁻¹"
+    assert len({str(Units.read(text, ["x", "y"], None).dimensions) for text in texts}) == 1
+
+
+def test_a_factor_of_one_keeps_its_unit():
+    X = RNG.uniform(1, 3, (40, 2))
+    y = (X[:, 0] + X[:, 1] ** 2) * RNG.normal(1, 0.001, 40)
+    model = SymbolicRegressor(units="x0=m,x1=s,y=m", max_generations=1000).fit(X, y)
+    assert [(c.value, c.unit) for c in model.constants_] == [(pytest.approx(1, 0.01), "m/s^2")]
+
+
 def test_units_give_a_law_that_eight_rows_could_not():
     X = RNG.uniform(1, 3, (8, 5))
     y = 0.39 * X[:, 0] * X[:, 1] ** 4 / (X[:, 2] * X[:, 3]) * RNG.normal(1, 0.02, 8)
@@ -43,6 +55,8 @@ def test_a_constant_gets_units_where_no_consistent_formula_fits(cocgp, write_tab
         ("X=m,y=s", "did you mean 'x'"),
         ("x=m", "target 'y' needs one"),
         ("x,y=s", "as column=unit"),
+        ("x=m;y=s", "with commas"),
+        ("x=m,x=kg,y=s", "'x' has two"),
         ("x=m**9**9**9,y=s", "is no unit"),
         ("x=m/(s,y=s", "is no unit"),
     ],

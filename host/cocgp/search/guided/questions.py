@@ -2,18 +2,19 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 import numpy as np
 
 from cocgp.arrays import Floats
-from cocgp.formula.expression import Expression, call, column, number, substituted
+from cocgp.formula.expression import Expression, call, column, inputs_of, number, substituted
 from cocgp.formula.familiar import familiar
 from cocgp.formula.printed import to_form
 from cocgp.formula.terms import Atom, of_atom
 from cocgp.knowledge.known import Known
 from cocgp.knowledge.reader import FIRST_PART, Template, constant
 from cocgp.knowledge.shape import Shape
-from cocgp.knowledge.units import Basis
+from cocgp.knowledge.units import Basis, Units
 from cocgp.objectives import LOSSES, Loss
 from cocgp.objectives.noise import equal
 from cocgp.search.auto.sample import UNUSABLE
@@ -23,6 +24,7 @@ from cocgp.search.guided.inquiry import Answer, Question
 from cocgp.search.guided.referee import Referee
 
 NEWTON_STEPS = 6
+MOST_FACTORS = 16  # places where one is tried
 STEADY_BASES = 2  # that are asked about in every round, beside one that changes
 
 
@@ -99,7 +101,8 @@ class Asker:
         return Data(X[sound], y[sound], weights, loss or self._loss, settings, known=own)
 
     def _hear(self, answer: Answer) -> None:
-        self._referee.consider_once(Fit.of(*answer))
+        fit, units = Fit.of(*answer), self._known.units
+        self._referee.consider_once(_consistent(fit, units) if units else fit)
 
     def _of_groups(self, place: int, basis: Basis, y: Floats, weights: Floats) -> Question | None:
         """The target over its scale, as a function of the dimensionless groups."""
@@ -163,6 +166,36 @@ class Asker:
         parts = parts_of(fit)
         parts[place] = Fit.of(*answer)
         self._referee.consider_once(assembled(template, fit.values[: len(fit.names)], parts))
+
+
+def _consistent(fit: Fit, units: Units) -> Fit:
+    """A plain search rounds a factor near 1 away. Each that must carry a unit comes back."""
+
+    def with_factors(places: list[int]) -> Fit:
+        walk, new = count(), {p: constant(len(fit.values) + k) for k, p in enumerate(places)}
+
+        def rebuilt(node: Expression) -> Expression:
+            place, own = next(walk), node._replace(args=tuple(map(rebuilt, node.args)))
+            return call("mul", new[place], own) if place in new else own
+
+        values = (*fit.values, *[(1.0,)] * len(places))
+        return replace(fit, expression=rebuilt(fit.expression), values=values)
+
+    def is_consistent(fit: Fit) -> bool:
+        return units.dimensional(fit.expression, fit.typical) is not None
+
+    if is_consistent(fit):
+        return fit
+    nodes = enumerate(fit.expression.walk())
+    places = [p for p, node in nodes if max(inputs_of(node), default=-1) >= 0 or not p]
+    for place in places[::-1] if len(places) <= MOST_FACTORS else ():
+        if is_consistent(with_factors(fewer := [other for other in places if other != place])):
+            places = fewer
+    return (
+        trial
+        if len(places) <= MOST_FACTORS and is_consistent(trial := with_factors(places))
+        else fit
+    )
 
 
 def assembled(template: Template, named: tuple[tuple[float, ...], ...], parts: list[Fit]) -> Fit:

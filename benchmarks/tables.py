@@ -22,6 +22,9 @@ def write_tables(folder: Path, rows: int) -> None:
     frame = frame.with_columns(y=pl.col("x0") * pl.col("x1") + pl.col("x2").sin())
     frame.write_csv(folder / "six-digits.csv", float_precision=5)
     frame.write_csv(folder / "all-digits.csv")
+    sites = pl.Series("site", ["North pier", "Pier 4, east"]).sample(rows, with_replacement=True)
+    quoted = frame.drop("x8").insert_column(0, sites)
+    quoted.write_csv(folder / "quoted-text.csv", float_precision=5, quote_style="non_numeric")
     frame.write_parquet(folder / "table.parquet")
 
 
@@ -36,7 +39,7 @@ def time_reading(reader: str, path: Path) -> None:
     else:
         frame = (pl.read_csv if path.suffix == ".csv" else pl.read_parquet)(path)
         print(time.process_time() - start)
-        frame.to_numpy()
+        frame.select(pl.col(pl.Float64)).to_numpy()
     print(time.process_time() - start)
 
 
@@ -55,7 +58,7 @@ def compare(folder: Path, rows: int, repeats: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     run(__file__, folder, "--rows", rows, "--step", "write")
     print("| File | Size | Polars, to a frame | to an array | cocgp | Ratio | Memory of `fit` |")
-    for name in ("six-digits.csv", "all-digits.csv", "table.parquet"):
+    for name in ("six-digits.csv", "all-digits.csv", "quoted-text.csv", "table.parquet"):
         path = folder / name
         outputs = [
             "".join(run(__file__, path, "--step", reader)[0] for reader in ("polars", "cocgp"))
@@ -74,7 +77,7 @@ def compare(folder: Path, rows: int, repeats: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("path", type=Path, help="a folder with 4 GB to spare")
+    parser.add_argument("path", type=Path, help="a folder with 5 GB to spare")
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--repeats", type=int, default=3, help="the quickest counts")
     parser.add_argument("--step", choices=("write", "polars", "cocgp"), help=argparse.SUPPRESS)

@@ -16,17 +16,18 @@ import numpy as np
 
 from cocgp import interruption
 from cocgp.cli import INTERRUPTED, Outcome
+from cocgp.cli.left_out import TELLING_SHARE, LeftOut, left_out
 from cocgp.cli.meter import meter
 from cocgp.cli.settings_options import given_settings
 from cocgp.cli.summary import equation, facts_of, score, summary
 from cocgp.cli.table_options import read_options
+from cocgp.dataset import Dataset
 from cocgp.errors import InputError
 from cocgp.files import check_replaceable, claim, has_content, same_file
 from cocgp.model import Model
 from cocgp.problems import PROBLEMS
 from cocgp.settings import Settings
-from cocgp.table import Column, Dataset, Table, read_table, select
-from cocgp.table.left_out import TELLING_SHARE, LeftOut, left_out
+from cocgp.table import Column, Table, read_table, select
 
 if TYPE_CHECKING:
     from cocgp.cli.saving import Earlier, Saver

@@ -85,7 +85,10 @@ def run(args: argparse.Namespace) -> Outcome:
 
 
 def _status(progress: "Progress") -> str:
-    state = "solved, now shortening" if progress.fitness >= 1 else f"fitness {progress.fitness:.4f}"
+    fitness = progress.fitness
+    state = (
+        "a program fits; looking for a shorter one" if fitness >= 1 else f"fitness {fitness:.4f}"
+    )
     return f"{progress.evaluations:,} evaluations, {state}"
 
 

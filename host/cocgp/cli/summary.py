@@ -4,11 +4,11 @@ import logging
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from cocgp.dataset import Dataset
 from cocgp.model import Model
 from cocgp.settings import Settings
-from cocgp.table import Dataset
-from cocgp.table.types import counted, listed
 from cocgp.uncertainty import Constant
+from cocgp.wording import counted, listed
 
 if TYPE_CHECKING:
     from cocgp.search.result import Result

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from cocgp.files import write_atomically
 
 if TYPE_CHECKING:
+    from cocgp.dataset import Dataset
     from cocgp.search.result import Result
     from cocgp.settings import Settings
-    from cocgp.table import Dataset
 
 SIGNATURE = b'(?s).{0,500}<meta name="generator" content="cocgp">'
 

@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, LogLocator, MaxNLocator
 
 from cocgp.arrays import Floats
+from cocgp.dataset import Dataset
 from cocgp.model import Model
 from cocgp.search.result import Step
-from cocgp.table import Dataset
 
 BLUE, ORANGE, GREY, RED = "#2563a8", "#d9730d", "#8a939e", "#c92a2a"
 LOG_RATIO = 100  # values that span this much suit a log axis, if most are then not crowded

@@ -7,10 +7,10 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from cocgp.arrays import Floats
+from cocgp.dataset import Dataset
 from cocgp.formula.expression import inputs_of
 from cocgp.model import Model
 from cocgp.report.charts import BLUE, Points, set_log, shortened, suits_log, svg
-from cocgp.table import Dataset
 
 MOST_CHARTS = 6
 MOST_NAMED, MOST_POINTS = 8, 1000

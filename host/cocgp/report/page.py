@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from cocgp.dataset import Dataset
 from cocgp.formula.expression import inputs_of
 from cocgp.model import Model
 from cocgp.readable import digits_needed, readable, with_error, with_names
@@ -14,8 +15,7 @@ from cocgp.report.graph import graph
 from cocgp.report.typeset import typeset
 from cocgp.search.result import Result
 from cocgp.settings import Settings
-from cocgp.table import Dataset
-from cocgp.table.types import listed
+from cocgp.wording import listed
 
 MAX_POINTS = 1500  # in a chart; a larger table is sampled
 _MAX_LISTED_ROWS = 128

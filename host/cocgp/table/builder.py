@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from cocgp.table.cells import decimal_sign, parse
 from cocgp.table.layout import Layout
-from cocgp.table.types import Column, ReadOptions, Table, check_size, counted
+from cocgp.table.types import Column, ReadOptions, Table, check_size
+from cocgp.wording import counted
 
 
 class Builder:
@@ -25,37 +26,36 @@ class Builder:
         self.layout, self.keep_text, self.decimal = layout, keep_text, options.decimal
         self._marks, self._separator = options.missing, separator
         self._values, self._lines = np.empty((layout.width, most_rows)), np.empty(most_rows, int)
-        self._words: list[list[pl.DataFrame]] = [[] for _ in layout.numeric]
+        self._words: dict[int, pl.Series] = {}
         self._texts: list[pl.DataFrame] = []
         self._rows = self._empty = 0
         self._comments: list[int] = []
 
     def add(self, frame: pl.DataFrame, lines: NDArray[np.int64]) -> None:
         """Each of the frame's columns holds either numbers or cells as they were written."""
-        if layout_applies := bool(self.layout.rows):
+        if self.layout.rows:
             frame, lines = self._only_rows(frame, lines)
-        rows = slice(self._rows, self._rows + frame.height)
+        rows, height = slice(self._rows, self._rows + frame.height), frame.height
         self._lines[rows], self._rows, texts = lines, rows.stop, frame.get_columns()
         written = [place for place, cells in enumerate(texts) if cells.dtype == pl.String]
         for place in set(range(frame.width)).difference(written):
             self._values[place, rows] = texts[place].cast(pl.Float64).to_numpy()
-        if written and frame.height:
+        if written and height:
             # As one series, because a call costs as much as thousands of cells.
             cells = pl.concat([texts[place] for place in written]).str.strip_chars()
-            if layout_applies:
-                self.decimal = self.decimal or decimal_sign(cells, frame.height, self._separator)
-            numbers, is_word, cells = parse(cells, self.decimal or ".", self._marks)
+            if self.layout.rows:
+                self.decimal = self.decimal or decimal_sign(cells, height, self._separator)
+            numbers, words, cells = parse(cells, self.decimal or ".", self._marks)
             self._values[written, rows] = numbers.reshape(len(written), -1)
-            for order, (place, words) in enumerate(
-                zip(written, is_word.reshape(len(written), -1), strict=True)
-            ):
-                texts[place] = cells.slice(order * frame.height, frame.height)
-                if len(found := np.flatnonzero(words)):
-                    part = {"row": rows.start + found, "word": texts[place].filter(words)}
-                    self._words[place].append(pl.DataFrame(part))
+            for place, start in zip(written, range(0, len(cells), height), strict=True):
+                texts[place] = cells.slice(start, height)
+                if (found := words.slice(start, height)).count():
+                    earlier = self._words.get(place, found.clear())
+                    self._words[place] = _padded(earlier, rows.start).append(found)
         if self.keep_text:
-            columns = dict(zip(frame.columns, texts, strict=True))
-            self._texts.append(pl.DataFrame(columns).cast(pl.String))
+            self._texts.append(
+                pl.DataFrame(dict(zip(frame.columns, texts, strict=True))).cast(pl.String)
+            )
 
     def table(self) -> Table:
         layout, block = self.layout, self._values[:, : self._rows]
@@ -75,8 +75,9 @@ class Builder:
         texts = pl.concat(self._texts).get_columns() if self._texts else [None] * layout.width
         names = [_tidy(name) for name in layout.header or [""] * layout.width]
         given, taken = set(names), set[str]()
-        for place, (name, values, words) in enumerate(zip(names, block, self._words, strict=True)):
-            if not name and not words and np.isnan(values).all():
+        for place, (name, values) in enumerate(zip(names, block, strict=True)):
+            words = _padded(self._words[place], self._rows) if place in self._words else None
+            if not name and words is None and np.isnan(values).all():
                 continue
             own = name or f"col{place + 1}"
             while own in taken or (own != name and own in given):
@@ -84,15 +85,14 @@ class Builder:
             if name and own != name:
                 table.notes.append(f"Column {place + 1} repeats the name {name}, so it is {own}.")
             taken.add(own)
-            found = pl.concat(words) if words else None
-            table.columns.append(Column(own, values, found, texts[place], place, bool(name)))
+            table.columns.append(Column(own, values, words, texts[place], place, bool(name)))
         return table
 
     def _only_rows(
         self, frame: pl.DataFrame, lines: NDArray[np.int64]
     ) -> tuple[pl.DataFrame, NDArray[np.int64]]:
         kept, first = np.ones(frame.height, bool), frame.to_series()
-        if first.dtype != pl.String:
+        if first.dtype != pl.String or first.str.contains(r"^[^\s#,;]").all(ignore_nulls=False):
             return frame, lines
         for row in first.str.contains(r"^\s*#").arg_true():
             kept[row] = not self.layout.is_comment([str(c or "").strip() for c in frame.row(row)])
@@ -104,6 +104,10 @@ class Builder:
             kept[unfilled.arg_true().filter(empty)] = False
             self._empty += int(empty.sum())
         return (frame, lines) if kept.all() else (frame.filter(kept), lines[kept])
+
+
+def _padded(words: pl.Series, rows: int) -> pl.Series:
+    return words.extend_constant(None, rows - len(words))
 
 
 def _tidy(name: str) -> str:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
 from cocgp.errors import InputError
@@ -18,80 +18,68 @@ _MARK = re.compile(
     r"|#(n/a|div/0!|value!|ref!|name\?|num!|null!|#+)",
     re.IGNORECASE,
 )
-_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "’": "'"})
-_NUMBER = {
-    point: re.compile(
-        rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|\d+)(?:[{point}]\d*)?|[{point}]\d+)"
-        r"(?:[eE][-+]?\d+|[dD][-+]\d+)?"
-    )
+_GAPS = "'’ \xa0\u202f"  # that may stand between thousands, under either decimal sign
+_LOOKALIKES = dict(zip("−–－＋．０１２３４５６７８９dD", "---+.0123456789ee", strict=True))
+_SIGN, _DIGIT = "[-+−–－＋]", "[0-9０-９]"
+_NUMBER = {  # by the decimal sign. Python and Polars read these patterns alike.
+    point: f"^{_SIGN}?(?:(?:[1-9]{_DIGIT}{{0,2}}(?:[{group}{_GAPS}]{_DIGIT}{{3}})+|{_DIGIT}+)"
+    f"(?:[{point}．]{_DIGIT}*)?|[{point}]{_DIGIT}+)(?:(?:[eE]{_SIGN}?|[dD]{_SIGN}){_DIGIT}+)?$"
     for point, group in (".,", ",.")
 }
+_ANY_NUMBER = re.compile("|".join([*_NUMBER.values(), f"{_SIGN}?(?i:inf|infinity|nan)$"]))
 _TO_PLAIN = {
-    point: str.maketrans({point: ".", group: "", "'": "", " ": "", "d": "e", "D": "e"})
+    point: _LOOKALIKES | {point: "."} | dict.fromkeys(group + _GAPS, "")
     for point, group in (".,", ",.")
 }
-_NUMERALS = r"^[-+−–]?[\d.,'’ \xa0\u202f]+([dDeE][-+−–]?\d+)?$"  # all that may be a number
-_VOTERS = 5000
 
 
-def plain(cell: str, decimal: str) -> str | None:
-    """The number in a stripped cell as Python would write it, if it holds one."""
-    if not cell.isascii():
-        cell = cell.translate(_TYPOGRAPHY)
-    if _NUMBER[decimal].fullmatch(cell):
-        return cell.translate(_TO_PLAIN[decimal])
-    return cell if cell.lower().lstrip("+-") in ("inf", "infinity", "nan") else None
+def value_of(cell: str) -> float:
+    """The number in a stripped cell, with a decimal point if that fits and else a comma, or NaN."""
+    sign = next((sign for sign, pattern in _NUMBER.items() if re.match(pattern, cell)), None)
+    return float(cell.translate(str.maketrans(_TO_PLAIN[sign]))) if sign else np.nan
 
 
 def is_mark(cell: str) -> bool:
     return _MARK.fullmatch(cell) is not None
 
 
+@lru_cache(maxsize=1 << 14)  # the first rows' cells are asked about several times
 def is_number(cell: str) -> bool:
     """Whether the cell is a number with either decimal sign."""
-    return plain(cell, ".") is not None or plain(cell, ",") is not None
+    return _ANY_NUMBER.match(cell) is not None
 
 
-def parse(
-    cells: "Series", decimal: str, marks: Sequence[str]
-) -> tuple[Floats, NDArray[np.bool_], "Series"]:
-    """Stripped cells' numbers, which of them are words, and the cells with plain numbers."""
-    simple = cells
-    if decimal == ",":  # a point may group thousands, so it must not pass as a decimal sign
-        simple = cells.str.replace_many([".", ","], ["?", "."])
-    numbers = simple.cast(float, strict=False)
-    odd = numbers.is_null()
-    cells = cells if simple is cells else cells.zip_with(odd, simple)
-    numerals = (left := cells.filter(odd)).filter(left.str.contains(_NUMERALS)).unique()
-    if spellings := {cell: number for cell in numerals if (number := plain(cell, decimal))}:
-        mended = cells.replace_strict(spellings, default=None).set(~odd, None)
-        numbers = numbers.fill_null(mended.cast(float, strict=False))
-        cells = mended.fill_null(cells)
-    is_word = (numbers.is_null() & cells.is_not_null()).to_numpy(writable=True)
-    left = cells.filter(is_word)
-    is_word[is_word] = ~(left.str.contains(f"(?i)^({_MARK.pattern})$") | left.is_in(list(marks)))
-    return numbers.to_numpy(), is_word, cells
+def parse(cells: "Series", decimal: str, marks: Sequence[str]) -> tuple[Floats, "Series", "Series"]:
+    """Stripped cells' numbers, their words, and the cells again with their numbers made plain."""
+    # Under a decimal comma a point may group thousands, so it must not pass as a decimal sign.
+    plain = cells.str.replace_many([".", ","], ["?", "."]) if decimal == "," else cells
+    numbers = plain.cast(float, strict=False)
+    if (spelled := cells.set(numbers.is_not_null(), None).str.contains(_NUMBER[decimal])).any():
+        plain = cells.str.replace_many(_TO_PLAIN[decimal]).zip_with(spelled, plain)
+        numbers = plain.cast(float, strict=False)
+    words = cells.set(numbers.is_not_null(), None)
+    is_missing = words.str.contains(f"(?i)^(?:{_MARK.pattern})$") | words.is_in(list(marks))
+    return numbers.to_numpy(), words.set(is_missing, None), words.fill_null(plain)
 
 
 def decimal_sign(cells: "Series", rows: int, separator: str) -> str | None:
     """The sign that most cells need, if any has one. `cells` holds one column after another."""
-    signed = cells.filter(cells.str.contains("[.,]") & cells.str.contains(_NUMERALS))
-    sample = signed.gather_every(1 + len(signed) // _VOTERS)
-    points, commas = ({cell for cell in sample if plain(cell, sign)} for sign in ".,")
-    if len(points) != len(commas) or not (either := points & commas):
-        return "," if len(commas) > len(points) else "." if points else None
-    if undecided := min((cell for cell in either if "," in cell), default=None):
-        if separator == ";":
-            return ","
-    elif undecided := min((cell for cell in either if "." in cell), default=None):
+    signed = cells.filter(cells.str.contains("[0-9][.,]|[.,][0-9]")).unique()
+    points, commas = (signed.str.contains(_NUMBER[sign]) for sign in ".,")
+    if points.sum() != commas.sum() or (either := signed.filter(points & commas).sort()).is_empty():
+        return "," if commas.sum() > points.sum() else "." if points.any() else None
+    undecided = next((cell for cell in either if "," in cell), either[0])
+    if "," in undecided and separator == ";":
+        return ","
+    if "," not in undecided and separator != ";":
         # Three decimals throughout are ordinary, except among semicolons or beside bare hundreds.
         dotted, bare = (
             cells.str.contains(pattern).fill_null(False).to_numpy().reshape(-1, rows).any(axis=1)
             for pattern in (r"^-?\d+\.\d+$", r"^-?\d{2,3}$")
         )
-        if separator != ";" and not (dotted & bare).any():
+        if not (dotted & bare).any():
             return "."
-    sign = "comma" if "," in (undecided or "") else "point"
+    sign = "comma" if "," in undecided else "point"
     raise InputError(
         f"{undecided!r} may have a decimal {sign} or a thousands {sign}; "
         "pass --decimal comma or --decimal point"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import compress, pairwise
 from typing import NamedTuple
 
-from cocgp.table.cells import is_mark, is_number, plain
+from cocgp.table.cells import is_mark, is_number, value_of
 from cocgp.table.types import Record
 
 _UNIT = re.compile(
@@ -171,11 +171,11 @@ def _numbered_header(rows: list[Record], numeric: list[bool]) -> Record | None:
     elif all(map(_YEAR.fullmatch, names)) and (min(steps) > 0 or max(steps) < 0):
         is_header = not any(all(map(_YEAR.fullmatch, cells)) for cells in later)
     else:
-        values = [
-            abs(float(plain(cell, ".") or plain(cell, ",") or 0)) for c in later for cell in c
-        ]
+        sizes = (abs(value_of(cell)) for cells in later for cell in cells)
         evenly_spaced = len(steps) == 1 and 0 not in steps and len(names) > 2
-        is_header = evenly_spaced and len(later) > 2 and min(numbers) > 5 * max(values, default=0)
+        is_header = (
+            evenly_spaced and len(later) > 2 and not any(5 * size >= min(numbers) for size in sizes)
+        )
     return rows[0] if is_header else None
 
 

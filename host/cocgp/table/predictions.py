@@ -8,8 +8,9 @@ from cocgp.arrays import Floats
 from cocgp.errors import InputError
 from cocgp.formula.expression import inputs_of
 from cocgp.model import Model
-from cocgp.table.dataset import check_numeric, labels_of
-from cocgp.table.types import Column, Table, counted, listed
+from cocgp.table.selection import check_numeric, labels_of
+from cocgp.table.types import Column, Table
+from cocgp.wording import counted, listed
 
 log = logging.getLogger(__name__)
 

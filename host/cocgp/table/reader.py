@@ -4,8 +4,7 @@ import codecs
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
@@ -13,7 +12,7 @@ import numpy as np
 
 from cocgp import interruption
 from cocgp.errors import InputError
-from cocgp.table.cells import plain
+from cocgp.table.cells import value_of
 from cocgp.table.summaries import drop_summaries
 from cocgp.table.types import MAX_LINE, ReadOptions, Table
 
@@ -43,8 +42,7 @@ def read_table(
     except InputError as error:
         raise InputError(f"{label}: {error}") from None
     # A mark that is a number matches by value, so that -200 covers -200.0.
-    numbers = [plain(mark, ".") or plain(mark, ",") for mark in options.missing]
-    if sentinels := [float(number) for number in numbers if number]:
+    if sentinels := [value_of(mark) for mark in options.missing]:
         for column in table.columns:
             column.values[np.isin(column.values, sentinels)] = np.nan
     with np.errstate(all="ignore"):
@@ -57,7 +55,7 @@ def _read(source: str | Path, options: ReadOptions, keep_text: bool, copies: Exi
     if source == "-" or not path.is_file():  # the readers go over a file twice
         with interruption.deferred(patience=0):  # Ctrl-C cuts a pipe's rows short too
             pipe = sys.stdin.buffer if source == "-" else copies.enter_context(path.open("rb"))
-            path = copies.enter_context(_copy(pipe))
+            path = _copy(pipe, copies)
     with path.open("rb") as file:
         start = file.read(MAX_LINE)
     if start[:2] in _OTHER_FORMATS:
@@ -69,26 +67,22 @@ def _read(source: str | Path, options: ReadOptions, keep_text: bool, copies: Exi
     if start.startswith(b"PK\x03\x04"):
         from cocgp.table.workbook import read_workbook
 
-        table = read_workbook(path, options, keep_text)
-    else:
-        from cocgp.table.text import read_text
+        return read_workbook(path, options, keep_text)
+    from cocgp.table.text import read_text
 
-        try:
-            if codecs.lookup(options.encoding).name != "utf-8" or re.search(rb"\r[^\n]", start):
-                text = copies.enter_context(path.open(encoding=options.encoding))
-                path = copies.enter_context(_copy(text))
-        except LookupError:
-            raise InputError(f"unknown encoding {options.encoding!r}") from None
-        table = read_text(path, options, keep_text)
-    return table
+    try:
+        if codecs.lookup(options.encoding).name != "utf-8" or re.search(rb"\r[^\n]", start):
+            path = _copy(copies.enter_context(path.open(encoding=options.encoding)), copies)
+    except LookupError:
+        raise InputError(f"unknown encoding {options.encoding!r}") from None
+    return read_text(path, options, keep_text)
 
 
-@contextmanager
-def _copy(source: IO[bytes] | IO[str]) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        with Path(folder, "table").open("wb") as copy:
-            while block := source.read(1 << 20):
-                copy.write(block.encode() if isinstance(block, str) else block)
-                if copy.tell() > MAX_PIPED_BYTES:
-                    raise InputError(f"longer than the limit of {MAX_PIPED_BYTES:,} bytes")
-        yield Path(folder, "table")
+def _copy(source: IO[bytes] | IO[str], copies: ExitStack) -> Path:
+    path = Path(copies.enter_context(tempfile.TemporaryDirectory()), "table")
+    with path.open("wb") as copy:
+        while block := source.read(1 << 20):
+            copy.write(block.encode() if isinstance(block, str) else block)
+            if copy.tell() > MAX_PIPED_BYTES:
+                raise InputError(f"longer than the limit of {MAX_PIPED_BYTES:,} bytes")
+    return path

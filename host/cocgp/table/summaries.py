@@ -53,8 +53,8 @@ def _labelled_summaries(table: Table, end: int) -> Iterator[int]:
     """A label alone marks a summary only below all the data; elsewhere its numbers must agree."""
     labels: dict[int, str] = {}
     for words in (column.words for column in table.columns if column.words is not None):
-        found = words["word"].str.contains(_LABEL.format("|".join(_STATISTICS)))
-        labels.update(words.filter(found).tail(_MOST_CHECKED).iter_rows())
+        found = words.str.contains(_LABEL.format("|".join(_STATISTICS))).arg_true()
+        labels.update((row, words[row]) for row in found.tail(_MOST_CHECKED))
     if not labels:
         return
     data, uses = np.setdiff1d(np.arange(end), list(labels), True), Counter(labels.values())
@@ -82,10 +82,8 @@ def _is_remark(table: Table, row: int) -> bool:
 
 
 def _has_own_label(table: Table, row: int) -> bool:
-    words = ((column.words, column.word(row)) for column in table.columns)
-    return any(
-        word and all_ is not None and (all_["word"] == word).sum() == 1 for all_, word in words
-    )
+    columns = (column.words for column in table.columns if column.words is not None)
+    return any(words[row] and (words == words[row]).sum() == 1 for words in columns)
 
 
 def _is_bare_total(table: Table, row: int) -> bool:

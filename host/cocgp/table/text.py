@@ -16,7 +16,8 @@ from cocgp.errors import InputError
 from cocgp.table.builder import Builder
 from cocgp.table.cells import is_number
 from cocgp.table.layout import Layout, find_layout
-from cocgp.table.types import MAX_COLUMNS, MAX_LINE, ReadOptions, Record, Table, counted
+from cocgp.table.types import MAX_COLUMNS, MAX_LINE, ReadOptions, Record, Table
+from cocgp.wording import counted
 
 BLOCK_BYTES = 16_000_000
 MAX_PREAMBLE = 2_000
@@ -83,7 +84,7 @@ def _blocks(path: Path, skipped: int, separator: str, width: int) -> Iterator[by
 def _regular(block: bytes, separator: str, builder: Builder) -> pl.DataFrame | None:
     """The block's rows, if no line needs mending. Polars reads the numbers too, where it may."""
     spaced = separator == " "
-    if b'"' in block and not _has_tidy_quotes(block, separator):
+    if (quoted := b'"' in block) and not _has_tidy_quotes(block, separator):
         return None
     numeric = builder.layout.numeric
     # Polars would take these for decimal signs, or can't tell us that they were.
@@ -98,6 +99,8 @@ def _regular(block: bytes, separator: str, builder: Builder) -> pl.DataFrame | N
         return None
     gaps = frame.null_count().row(0)
     if not frame.height or (spaced and (any(gaps) or b"\t" in block)):
+        return None
+    if quoted and frame.height != block.count(b"\n"):  # a cell of several lines
         return None
     # A row with no number may be an empty line, or a row of marks.
     numbers = pl.col(pl.Float64).is_not_null()
@@ -124,11 +127,16 @@ def _count_cells(lines: pl.Series, separator: str) -> pl.Series:
 
 
 def _has_tidy_quotes(block: bytes, separator: str) -> bool:
-    """Whether each pair encloses a whole cell within one line, and can't be two ditto marks."""
-    sign = rf"\x{ord(separator):02x}"
-    cell = rf'"(?:[^"\s{sign}](?:[^"\n]|"")*)?"[{sign}\r\n]'
-    pattern = rf'^(?:(?:[^"]*[{sign}\n])?{cell})*[^"]*$'
-    return bool(pl.Series([block]).cast(pl.String, strict=False).str.contains(pattern).item())
+    """Whether each pair encloses a whole cell, and can't be two ditto marks."""
+    text = np.frombuffer(block, np.uint8)
+    quotes = np.flatnonzero(text == ord('"'))
+    opens, closes = quotes[::2], quotes[1::2]
+    before, after, edges = text[opens - 1], text[closes + 1], f'{separator}"\r\n'.encode()
+    firsts = text[opens[before != ord('"')] + 1].tobytes()  # of the cells
+    is_whole = len(opens) == len(closes) and not np.r_[before, after].tobytes().translate(
+        None, edges
+    )
+    return is_whole and not any(sign in firsts for sign in f"{separator} \t".encode())
 
 
 def _mended(text: str, separator: str, first_line: int, width: int) -> tuple[pl.Series, Any]:

@@ -2,7 +2,7 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
 from cocgp.errors import InputError
+from cocgp.wording import counted, listed
 
 if TYPE_CHECKING:
     import polars
@@ -42,19 +43,17 @@ class Record(NamedTuple):
 class Column:
     name: str
     values: Floats  # NaN wherever the cell is missing or a word
-    words: "polars.DataFrame | None" = None  # the `row` and `word` of each word, if it has any
+    words: "polars.Series | None" = None  # null wherever the cell is no word
     text: "polars.Series | None" = None  # the cells, when they were asked for
     place: int = 0  # in its table's block
     is_named: bool = True
 
     def word(self, row: int) -> str | None:
-        if self.words is None or (at := self.words["row"].search_sorted(row)) == len(self.words):
-            return None
-        return self.words["word"][at] if self.words["row"][at] == row else None
+        return None if self.words is None else self.words[row]
 
     @property
     def word_count(self) -> int:
-        return 0 if self.words is None else len(self.words)
+        return 0 if self.words is None else self.words.count()
 
     @cached_property
     def numbers(self) -> int:
@@ -86,19 +85,15 @@ class Table:
             named = zip(rows, labels, strict=True)
             self.note_skipped(kind, [f"{self.lines[row]} ({text[:40]!r})" for row, text in named])
             kept[rows] = False
-        if kept.all():
-            return
-        self.lines, self.block = np.asarray(self.lines)[kept], None
-        renumbered = np.cumsum(kept) - 1
-        for index, column in enumerate(self.columns):
-            words, text = column.words, None if column.text is None else column.text.filter(kept)
-            if words is not None:
-                places = words["row"].to_numpy()
-                words = words.with_columns(row=renumbered[places]).filter(kept[places])
-            words = words if words is not None and len(words) else None
-            self.columns[index] = replace(
-                column, values=column.values[kept], words=words, text=text
-            )
+        if not kept.all():
+            self.lines, self.block = np.asarray(self.lines)[kept], None
+            for index, column in enumerate(self.columns):
+                words, text = (
+                    s if s is None else s.filter(kept) for s in (column.words, column.text)
+                )
+                self.columns[index] = replace(
+                    column, values=column.values[kept], words=words, text=text
+                )
 
     def stacked(self, columns: list[Column], rows: NDArray[np.bool_] | slice) -> Floats:
         """An array of shape (rows, columns); for a large table's usual features, without a copy."""
@@ -142,16 +137,6 @@ def check_size(rows: float, columns: int) -> None:
             f"the table has about {rows * columns:,.0f} cells; the limit is {MAX_CELLS:,}, "
             "so fit a sample of its rows"
         )
-
-
-def listed(items: Iterable[object], most: int = 20) -> str:
-    texts = [str(item) for item in items]
-    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + rest
-
-
-def counted(count: int | np.integer, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _fold(name: str) -> str:

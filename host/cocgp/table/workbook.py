@@ -12,7 +12,8 @@ from cocgp.errors import InputError
 from cocgp.table.builder import Builder
 from cocgp.table.cells import decimal_sign
 from cocgp.table.layout import find_layout
-from cocgp.table.types import ReadOptions, Record, Table, check_size, listed
+from cocgp.table.types import ReadOptions, Record, Table, check_size
+from cocgp.wording import listed
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 _HEAD_CELLS = 20_000

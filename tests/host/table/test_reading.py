@@ -39,6 +39,7 @@ SAVED_AS = {
     "thousands points": GERMAN.replace("1234,5", "1.234,5").replace("35000", "35.000"),
     "thousands commas": CLEAN.replace("1234.5", '"1,234.5"').replace("1200", '"1,200"'),
     "typographic minus": CLEAN.replace("-2.5", "−2.5"),
+    "full-width digits": CLEAN.replace("-2.5", "－２．５").replace("17", "１７"),
     "Fortran exponent": CLEAN.replace("1e-7", "1.0D-07"),
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -289,7 +290,10 @@ def test_a_word_far_down_is_named_with_its_line(read):
         select(read("a,b\n\n" + "1.5,2\n" * 3000 + "7,oops\n1.5,2\n"))
 
 
-@pytest.mark.parametrize("form", ["clean", "tabs", "single blanks", "decimal commas", "title"])
+@pytest.mark.parametrize(
+    "form",
+    ["clean", "tabs", "single blanks", "decimal commas", "title", "quoted", "text and dates"],
+)
 def test_regular_files_never_take_the_slow_path(tmp_path, monkeypatch, form):
     mend = text._mended
     monkeypatch.setattr(text, "_mended", lambda *args: mend(*args) if args[2] == 1 else 1 / 0)

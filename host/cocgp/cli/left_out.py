@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cocgp.dataset import Dataset
 from cocgp.knowledge.groups import MAX_LABELS
 from cocgp.model import Model
 from cocgp.objectives import Noise
-from cocgp.table.dataset import Dataset
 from cocgp.table.types import Table
 
 TELLING_SHARE = 0.25
@@ -39,8 +39,7 @@ def left_out(table: Table) -> list[LeftOut]:
     found = []
     for column in table.columns:
         words = column.words if column.is_text else None
-        if words is not None and words["word"].n_unique() <= min(MAX_LABELS, table.rows / 2):
-            codes = np.zeros(table.rows, np.uint8)
-            codes[words["row"].to_numpy()] = words["word"].rank("dense").to_numpy()
+        if words is not None and words.drop_nulls().n_unique() <= min(MAX_LABELS, table.rows / 2):
+            codes = words.rank("dense").fill_null(0).to_numpy().astype(np.uint8)
             found.append(LeftOut(column.name, np.asarray(table.lines), codes))
     return found

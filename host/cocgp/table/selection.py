@@ -1,24 +1,20 @@
 """Chooses the target, features and rows of a table, and says what it left out."""
 
-import hashlib
 import logging
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cocgp.arrays import Floats
+from cocgp.dataset import Dataset
 from cocgp.errors import InputError
-from cocgp.formula.scores import r2, r2_from, root_mean_square, spread
-from cocgp.knowledge.series import Series
-from cocgp.model import Model
 from cocgp.table.cells import is_number
 from cocgp.table.sentinels import suspected_sentinel
-from cocgp.table.types import Column, Table, counted, listed
+from cocgp.table.types import Column, Table
+from cocgp.wording import counted, listed
 
 log = logging.getLogger(__name__)
 
@@ -31,102 +27,6 @@ _DIGITS = r"[-+−]?\d[\d,]*(?:\.\d+)?"
 _DRESSED_NUMBER = re.compile(  # with a unit, a currency or an accountant's sign
     rf"-?[$€£¥] ?{_DIGITS}|\({_DIGITS}\)|{_DIGITS}(?:-| ?[%°$€£¥]\w?| [^\W\d][^\s\d]{{0,6}})?"
 )
-
-
-@dataclass(frozen=True)
-class Dataset:
-    """Finite rows, ready for a search."""
-
-    X: Floats
-    y: Floats
-    features: tuple[str, ...]
-    target: str
-    weights: Floats | None = None
-    lines: NDArray[np.int64] | None = None  # where each row stands in its file
-    sides: dict[str, NDArray[Any]] = field(default_factory=dict)  # more columns, by role
-    classes: tuple[str, ...] = ()  # if the target is a label, `y` holds its place among these
-    side_names: dict[str, str] = field(default_factory=dict)
-
-    def take(self, rows: NDArray[np.intp]) -> "Dataset":
-        return replace(
-            self,
-            X=self.X.T.take(rows, axis=1).T,
-            y=self.y[rows],
-            weights=None if self.weights is None else self.weights[rows],
-            lines=None if self.lines is None else self.lines[rows],
-            sides={role: values[rows] for role, values in self.sides.items()},
-        )
-
-    def split(self, share: float, seed: int, by_line: bool = False) -> tuple["Dataset", "Dataset"]:
-        """The rows to search on, and a random `share` of rows held out. A row's repeats go where
-        it goes, unless `by_line`."""
-        import polars as pl
-
-        rows = len(self.y)
-        keys = np.arange(rows) if by_line else pl.DataFrame([*self.X.T, self.y]).hash_rows()
-        _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
-        if not 2 <= (count := round(share * len(firsts))) <= len(firsts) - 2:
-            raise InputError(
-                f"--holdout {share:g} takes {count} of {len(firsts)} distinct rows; "
-                "each side needs at least 2"
-            )
-        held = np.zeros(rows, bool)
-        held[np.sort(firsts)[np.random.default_rng(seed).permutation(len(firsts))[:count]]] = True
-        held = held[firsts[kinds]]
-        return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
-
-    def as_seen_by(self, model: Model) -> "Dataset":
-        """With the model's own features and target, and without labels that it has never seen."""
-        data, groups = self, model.groups
-        codes = groups.codes(self.sides["group"]) if groups else np.zeros(len(self.y), np.int64)
-        if groups and (unseen := groups.unseen(self.sides["group"])):
-            log.warning("Not scored, as no row searched had the label: %s", listed(unseen))
-            data, codes = self.take(np.flatnonzero(codes >= 0)), codes[codes >= 0]
-        if "sigma" in data.sides:
-            data = replace(
-                data, weights=(data.sides["sigma"].min(initial=np.inf) / data.sides["sigma"]) ** 2
-            )
-        if model.rate:
-            measured = np.column_stack([data.X, data.y])
-            series = Series.smoothed(measured, model.rate, codes, data.weights)
-            data = replace(
-                data, X=series.X, y=series.slopes, sides=data.sides | {"measured": data.y}
-            )
-        X = groups.widened(data.X, data.sides["group"]) if groups else data.X
-        return replace(data, X=X, features=model.features, target=model.target)
-
-    def accuracy(self, model: Model, index: int | None = None) -> float:
-        return float(np.average(model.predict(self.X, index) == self.y, weights=self.weights))
-
-    def r2(self, model: Model, index: int | None = None) -> float:
-        if not len(self.y):
-            return np.nan
-        with np.errstate(all="ignore"):
-            return r2(self.y, model.predict(self.X, index), self.weights)
-
-    def without(self, rows: Sequence[int]) -> "Dataset":
-        return self.take(np.setdiff1d(np.arange(len(self.y)), rows))
-
-    def lines_of(self, rows: Sequence[int]) -> list[int]:
-        return [row + 1 if self.lines is None else int(self.lines[row]) for row in rows]
-
-    def scores(self, model: Model) -> dict[str, float]:
-        residuals = self.y - model.predict(self.X)
-        rms = root_mean_square(residuals, self.weights)
-        return {
-            "r2": r2_from(rms, spread(self.y, self.weights)),
-            "rms_error": root_mean_square(residuals) if "sigma" in self.sides else rms,
-            "worst_error": float(np.abs(residuals).max()),
-        }
-
-    def fingerprint(self) -> str:
-        digest = hashlib.sha256(repr((self.features, self.target)).encode())
-        for values in (*self.X.T, self.y, *(() if self.weights is None else (self.weights,))):
-            digest.update(np.ascontiguousarray(values, dtype="<f8").data)
-        for role, side in sorted(self.sides.items()):
-            digest.update(repr((role, side.tolist())).encode())
-        digest.update("\n".join(self.classes).encode())
-        return digest.hexdigest()
 
 
 def select(
@@ -201,9 +101,9 @@ def select(
 
 def check_numeric(column: Column, table: Table) -> None:
     """Refuses a column that holds a word, with the remedy."""
-    if column.words is None:
+    if not (first := _first_word(column)):
         return
-    row, word = column.words.row(0)
+    row, word = first
     found = f"line {table.lines[row]}: column {column.name!r} holds {word[:60]!r}"
     if is_number(word):
         raise InputError(f"{found}, with another decimal sign than the rest; see --decimal")
@@ -223,10 +123,15 @@ def _without(columns: list[Column], taken: list[Column]) -> list[Column]:
     return [column for column in columns if column.name not in names]
 
 
+def _first_word(column: Column) -> tuple[int, str] | None:
+    if column.words is None or not column.word_count:
+        return None
+    return (row := column.words.is_not_null().arg_max() or 0), column.words[row]
+
+
 def _is_plain_text(column: Column) -> bool:
-    if column.words is None or not column.is_text:
-        return False
-    return not (is_number(word := column.words["word"][0]) or _DRESSED_NUMBER.fullmatch(word))
+    word = column.is_text and _first_word(column)
+    return bool(word and not (is_number(word[1]) or _DRESSED_NUMBER.fullmatch(word[1])))
 
 
 def labels_of(column: Column) -> NDArray[Any]:
@@ -234,9 +139,9 @@ def labels_of(column: Column) -> NDArray[Any]:
     import polars as pl
 
     cells = pl.Series(column.values, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
-    if column.words is not None:
-        cells = cells.scatter(column.words["row"], column.words["word"])
-    return cells.fill_null("").to_numpy()
+    return (
+        (cells if column.words is None else column.words.fill_null(cells)).fill_null("").to_numpy()
+    )
 
 
 def _default_target(columns: list[Column], table: Table, has_features: bool) -> Column:

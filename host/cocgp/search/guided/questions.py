@@ -1,5 +1,6 @@
 """The plain tables that a regression's knowledge leads to."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -186,16 +187,21 @@ def _consistent(fit: Fit, units: Units) -> Fit:
 
     if is_consistent(fit):
         return fit
-    nodes = enumerate(fit.expression.walk())
-    places = [p for p, node in nodes if max(inputs_of(node), default=-1) >= 0 or not p]
-    for place in places[::-1] if len(places) <= MOST_FACTORS else ():
+    if len(places := [0, *_operands(fit.expression, 0)]) > MOST_FACTORS:
+        return fit
+    for place in places:
         if is_consistent(with_factors(fewer := [other for other in places if other != place])):
             places = fewer
-    return (
-        trial
-        if len(places) <= MOST_FACTORS and is_consistent(trial := with_factors(places))
-        else fit
-    )
+    return trial if is_consistent(trial := with_factors(places)) else fit
+
+
+def _operands(node: Expression, place: int) -> Iterator[int]:
+    """The places, in `walk`, of sums' terms and functions' arguments that read a column."""
+    for arg in node.args:
+        if node.op not in ("mul", "pow") and max(inputs_of(arg), default=-1) >= 0:
+            yield place + 1
+        yield from _operands(arg, place + 1)
+        place += len([*arg.walk()])
 
 
 def assembled(template: Template, named: tuple[tuple[float, ...], ...], parts: list[Fit]) -> Fit:

@@ -55,6 +55,7 @@ def pin(netlist: Netlist, top: str, device: str) -> None:
     left, right = available[RAM][0].x, available[RAM][-1].x
     lanes = _separate_lanes(netlist, top)
     in_a_band = math.ceil(len(lanes) / len(bands))
+    pitch = (right - left - SHARED_COLUMNS) / in_a_band
 
     middle = (rows[len(rows) // 2 - 1] + rows[len(rows) // 2]) / 2
     wishes: list[Wish] = [
@@ -62,9 +63,8 @@ def pin(netlist: Netlist, top: str, device: str) -> None:
     ]
     for index, cells in enumerate(lanes):
         band, column = divmod(index, in_a_band)
-        columns = min(in_a_band, len(lanes) - band * in_a_band)
-        column = columns - 1 - column if band % 2 else column
-        x = left + SHARED_COLUMNS + (column + 0.5) * ((right - left - SHARED_COLUMNS) / columns)
+        column = in_a_band - 1 - column if band % 2 else column
+        x = left + SHARED_COLUMNS + (column + 0.5) * pitch
         near, far = bands[band]
         for name, cell in cells.items():
             ram_row = far if FAR_FROM_THE_ALU.search(name) else near

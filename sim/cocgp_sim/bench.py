@@ -21,6 +21,8 @@ BENCHES = Path(__file__).parents[1] / "benches"
 WAVES = Path("build/waves")
 TOP = "top"
 TIMESCALE = ("1ns", "1ps")
+# cocotb would make every signal public, which stops Verilator from optimising any away.
+ONLY_THE_TOP = f'`verilator_config\npublic_flat_rw -module "{TOP}" -var "*"\n'
 
 
 def run_bench(
@@ -83,12 +85,14 @@ def _build(source: str, waves: bool) -> Path:
         parts = ["verilated_dpi", "verilated_vpi", *(["verilated_vcd_c"] if waves else [])]
         runtime = tool.runtime(*parts)
         (folder / "top.v").write_text(source)
+        (public := folder / "public.vlt").write_text(ONLY_THE_TOP)
+        flags = [*verilator.FLAGS, "--no-public-flat-rw", str(public)]
         with patch.dict(os.environ, tool.environment() | {"MAKEFLAGS": make_flags}, clear=True):
             get_runner("verilator").build(
                 sources=[folder / "top.v"],
                 hdl_toplevel=TOP,
                 build_dir=folder,
-                build_args=[*verilator.FLAGS, "-LDFLAGS", " ".join(runtime)],
+                build_args=[*flags, "-LDFLAGS", " ".join(runtime)],
                 timescale=TIMESCALE,
             )
         for leftover in folder.glob("V*"):
@@ -96,4 +100,5 @@ def _build(source: str, waves: bool) -> Path:
 
     # cocotb's place is part of the key because the program links to its library by path.
     cocotb = (version("cocotb"), sys.prefix)
-    return cached("bench", [source, waves, tool, cocotb, make_flags, verilator.FLAGS], build)
+    recipe = [tool, cocotb, verilator.FLAGS, Path(__file__).read_bytes()]
+    return cached("bench", [source, waves, *recipe], build)

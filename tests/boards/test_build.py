@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from configs import SMALL
 from scenarios import transcript
 
 from cocgp.cli import main
@@ -47,14 +48,11 @@ def loader(tmp_path, monkeypatch):
 def test_the_example_routes_one_lane_within_its_area_and_clock(
     run_example, tmp_path, monkeypatch, capsys, loader
 ):
-    def build(*options):
-        assert main(["build", "--board", "ulx3s-12f", "--lanes", "1", "--json", *options]) == 0
-        return json.loads(capsys.readouterr().out)
-
+    options = "--board", "ulx3s-12f", "--lanes", "1"
     monkeypatch.chdir(tmp_path)
-    printed = run_example("ulx3s", "--board", "ulx3s-12f", "--lanes", "1")
-    assert "PASS" in printed and "Wrote build/ulx3s-12f/cocgp.bit" in printed
-    result = build()
+    printed = run_example("ulx3s", *options, "--json")
+    assert "PASS" in printed
+    result = json.loads(printed[printed.index('{"board"') :].splitlines()[0])
     assert {name: result[name] for name, most in MOST.items() if result[name] > most} == {}
     assert LEAST_MHZ <= result["clock_mhz"] <= result["fmax_mhz"]
     bitstream = Path(result["bitstream"])
@@ -69,7 +67,8 @@ def test_the_example_routes_one_lane_within_its_area_and_clock(
     work = {"seed": 6, "epochs": 8, "work": 3000, "rows": 12}
     assert transcript(core, **work) == transcript(Model(core.config), **work)
 
-    assert build("--max-clock", "50", "--program")["clock_mhz"] == 50
+    assert main(["build", *options, "--max-clock", "50", "--program"]) == 0
+    assert re.search(r"at 50 MHz.*Loaded build/ulx3s-12f/cocgp.bit", capsys.readouterr().out, re.S)
     assert clock_in(configuration.read_text()) == 50
     assert bitstream.read_bytes() != fast
     assert bitstream.with_suffix(".tim").stat().st_mtime_ns == routed_at
@@ -78,16 +77,13 @@ def test_the_example_routes_one_lane_within_its_area_and_clock(
 
 
 @pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
-def test_each_board_has_its_pins(board):
-    constraints = plan_build(board, replace(board.config, lanes=1), seed=1).files["cocgp.lpf"]
+def test_each_board_has_its_pins_and_is_timed_as_the_right_part(board):
+    files = plan_build(board, replace(SMALL, lanes=1), seed=1).files
+    part = {"ulx3s-85f": "--85k", "ulx3s-12f": "--12k", "ecpix5-85f": "--um-85k"}[board.name]
+    assert part in files["build_cocgp.json"]
+    constraints = files["cocgp.lpf"]
     assert constraints.count("LOCATE COMP") == 3 + len(board.leds) + len(board.high_pins)
     assert all(f'SITE "{ball}"' in constraints for ball in ("L2", "F1")) == ("ulx3s" in board.name)
-
-
-def test_the_ecpix5_is_routed_by_the_plain_parts_delays():
-    board = BOARDS["ecpix5-85f"]
-    plan = plan_build(board, replace(board.config, lanes=1), seed=1)
-    assert "--um-85k" in plan.files["build_cocgp.json"]
 
 
 def test_the_ecpix5_is_packed_with_the_5g_parts_id(tmp_path):

@@ -26,8 +26,6 @@ class Pursuit(NamedTuple):
     term_price: float
     weight: Floats
     basis: Floats  # orthonormal, with the residual last
-    # If not zero, the last factor is the target. This many terms may have it, and none alone.
-    implicit: int = 0
 
 
 @inlined
@@ -65,28 +63,18 @@ def _climb(
 ) -> float:
     """Moves term k's exponents to a local best, beside the first `count` terms, which the span
     holds. Gives its gain, net of its price."""
-    exponents, last, movable = terms[k], len(job.basis) - 1 + count, terms.shape[1]
-    implicit = 0
-    for other in range(count):
-        implicit += terms[other, movable - 1]
-    if 0 < job.implicit <= implicit:
-        movable -= 1
-        exponents[movable] = 0
+    exponents, last = terms[k], len(job.basis) - 1 + count
     best = -math.inf
     while True:
-        moved, to, used = -1, 0, 0
+        moved, to = -1, 0
         price = _product(job, scratch, np.int64(CURRENT), exponents, np.int64(-1))
-        for power in exponents:
-            used += power != 0
-        for j in range(movable):
+        for j in range(len(exponents)):
             own, source, rest = exponents[j], np.int64(CURRENT), price
             if own:
                 source = np.int64(OTHERS)
                 rest = _product(job, scratch, source, exponents, j)
             for power in range(max(own - 2, job.limits[j, 0]), min(own + 2, job.limits[j, 1]) + 1):
-                with_target = power if j == len(exponents) - 1 else exponents[len(exponents) - 1]
-                alone = job.implicit and with_target and used - (own != 0) + (power != 0) == 1
-                if not alone and (power != own or j == 0):
+                if power != own or j == 0:
                     _times_power(job, scratch, source, TRIAL, j, power)
                     gain = -math.log(1 - explained(scratch, np.int64(TRIAL), span, last))
                     net = gain - rest - _price(job, j, power)

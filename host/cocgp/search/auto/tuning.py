@@ -42,12 +42,14 @@ class Tuning:
     moves: int = 3  # for each run of the islands
     products: tuple[float, float] = (3.0, 3.0)
     shapes: tuple[float, float] = (2.0, 2.0)
-    factors: tuple[float, float] = (0.3, 1.5)
-    straightened: tuple[float, float] = (0.3, 1.5)
+    factors: tuple[float, float] = (0.1, 2.0)
+    straightened: tuple[float, float] = (0.1, 2.0)
+    ratios: tuple[float, float] = (0.1, 2.5)
     bends: tuple[float, float] = (0.5, 0.5)
     freedom: tuple[float, float] = (0.5, 0.5)
     prunings: tuple[float, float] = (1.5, 1.5)
     rewrites: tuple[float, float] = (0.5, 0.7)
+    pieces: tuple[float, float] = (0.5, 0.75)  # how often those from nothing seek only a piece
     evidence: float = 30.0  # rows × gain at which a real gain stands clear of many chance ones
     least_rows: int = 256  # that parts are screened on; enough to show any law's shape
     most_rows: int = 2048

@@ -6,7 +6,7 @@ import numpy as np
 
 from cocgp.search.auto.front import Entry
 from cocgp.search.auto.graft import Outlook, Proposal
-from cocgp.search.auto.propose import asked, factors, products, shapes, variations
+from cocgp.search.auto.propose import asked, factors, products, ratios, shapes, variations
 from cocgp.search.auto.sample import Space
 
 Move = Callable[[Space, Entry, Outlook, np.random.Generator], Iterator[Proposal]]
@@ -18,6 +18,7 @@ def moves(space: Space) -> dict[Move, tuple[float, float]]:
     return asked.moves(space) | {
         products.added: tuning.products,
         products.straightened: tuning.straightened,
+        ratios.divided: tuning.ratios,
         shapes.added: tuning.shapes,
         factors.multiplied: tuning.factors,
         variations.bent: tuning.bends,

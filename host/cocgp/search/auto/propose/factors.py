@@ -14,7 +14,8 @@ from cocgp.formula.terms import COLUMNS, Sum, call, power, scale
 from cocgp.search.auto import edits
 from cocgp.search.auto.front import Entry
 from cocgp.search.auto.graft import Outlook, Proposal
-from cocgp.search.auto.propose import pool
+from cocgp.search.auto.propose import pieces, pool
+from cocgp.search.auto.propose.pieces import Piece
 from cocgp.search.auto.propose.shapes import (
     Shape,
     V,
@@ -26,6 +27,7 @@ from cocgp.search.auto.propose.shapes import (
 )
 from cocgp.search.auto.sample import Space
 
+ROWS = 128
 NEAR_WHOLE = 0.2  # a signed factor's power this close to a whole number is that number
 
 
@@ -47,38 +49,38 @@ def _logarithm(form: Sum) -> Tape:
 
 
 class Factoring:
-    """|y| as a product of powers of some factors, fitted by logarithms."""
+    """A piece's size as a product of powers of some factors, fitted by logarithms."""
 
-    def __init__(self, space: Space, factors: list[Tape], scales: Floats) -> None:
-        """`scales` weigh the rows' errors in y."""
-        self._space, self._factors = space, factors
-        self._values, self._y = (
-            pool.values(space, factors, len(scales)),
-            space.sample.y[: len(scales)],
-        )
-        logs = np.log(np.abs(np.concatenate([self._values, [self._y]])))
+    def __init__(self, space: Space, piece: Piece, factors: list[Tape]) -> None:
+        self._space, self._piece, self._factors, y = space, piece, factors, piece.wanted
+        self._values = pool.values(space, factors, len(y))
+        logs = np.log(np.abs(np.concatenate([self._values, [y]])))
         usable = np.isfinite(logs).all(axis=0)
-        self.weight = np.where(usable, scales * np.abs(self._y), 0)
+        self.weight = np.where(usable, piece.scales * np.abs(y), 0)
         self.weight /= self.weight.max() or 1
         logs[:, ~usable] = 0
-        self._table = table = np.concatenate([np.ones((1, len(scales))), logs])
-        rows = min(space.size, len(scales))
+        self._logs = logs
+        slack = piece.slack * usable / (np.abs(piece.slack).max(axis=1, keepdims=True) + 1e-300)
+        self._table = np.concatenate([slack, [self.weight], logs * self.weight])
+        rows = min(space.size, len(y))
         self.is_usable = np.count_nonzero(self.weight) > max(len(factors) + 1, rows / 2)
-        self._fit = np.linalg.lstsq((table[:-1] * self.weight).T, table[-1] * self.weight)[0]
 
     def basis(self) -> Floats:
-        basis = self._table * self.weight
+        basis = self._table.copy()
         screening.extend(basis, 0)
         return basis
 
     def formula(self) -> Tape:
-        vocabulary, (level, *powers) = self._space.vocabulary, self._fit.tolist()
-        factors, signs, odd = [*self._factors], np.sign(self._y) * self.weight, []
+        """The base with the product in the piece's place."""
+        vocabulary, piece = self._space.vocabulary, self._piece
+        fitted = np.linalg.lstsq(self._table[:-1].T, self._table[-1])[0]
+        level, *powers = fitted[len(piece.slack) :].tolist()
+        factors, signs, odd = [*self._factors], np.sign(piece.wanted) * self.weight, []
         for place, (power_, values) in enumerate(zip(powers, self._values, strict=True)):
             whole, is_signed = round(power_), values.min() < 0
             is_whole = is_signed and (abs(power_ - whole) < NEAR_WHOLE or not vocabulary.has_abs)
             if is_whole or not vocabulary.real_powers or (power_ < 0 and not values.all()):
-                level += (power_ - whole) * np.average(self._table[place + 1], weights=self.weight)
+                level += (power_ - whole) * np.average(self._logs[place], weights=self.weight)
                 powers[place] = whole
                 if is_signed and whole % 2:
                     odd.append(place)
@@ -90,7 +92,7 @@ class Factoring:
                 signs, factors[place] = flipped, edits.called("abs", factors[place])
         coefficient = np.copysign(np.exp(level), signs.sum())
         tape = edits.total([edits.product(factors, powers)], [coefficient], edits.ZERO)
-        return self._space.normalised(tape)
+        return self._space.normalised(piece.filled(tape))
 
 
 def powers(space: Space, rng: np.random.Generator) -> Iterator[Proposal]:
@@ -98,7 +100,8 @@ def powers(space: Space, rng: np.random.Generator) -> Iterator[Proposal]:
     columns = edits.some(space.varying, min(space.tuning.columns, space.size // 2), rng)
     scales = space.sample.scales[: space.tuning.least_rows]
     y = np.abs(space.sample.y[: len(scales)])
-    factoring = Factoring(space, [*map(edits.column, columns)], scales / np.where(y > 0, y, 1))
+    piece = Piece.whole(space, Sum(), [*map(edits.column, columns)], scales / np.where(y > 0, y, 1))
+    factoring = Factoring(space, piece, piece.inputs)
     if factoring.is_usable:
         yield Proposal(factoring.formula())
 
@@ -106,29 +109,24 @@ def powers(space: Space, rng: np.random.Generator) -> Iterator[Proposal]:
 def multiplied(
     space: Space, base: Entry, outlook: Outlook, rng: np.random.Generator
 ) -> Iterator[Proposal]:
-    """The base's factors, or most of them, times one more curve over an index."""
-    rows = min(space.tuning.least_rows, len(space.sample.y))
-    columns = pool.some_columns(
-        space, base.tape, min(space.tuning.columns, space.size // 3 + 1), rng
-    )
-    plain = [edits.column(column) for column in columns.tolist()]
-    factors = plain + [f for f in _own_factors(space, base) if rng.random() < 0.8]
-    noise = base.noise if rng.random() < 0.7 else edits.pick(range(len(space.noises)), rng)
-    scales = space.weighted[noise].without(base.outliers).scales[:rows]
-    known = Factoring(space, factors, scales)
+    """A piece's factors, or some of them, times one more curve over an index."""
+    piece = pieces.draw(space, base, outlook, rows := min(ROWS, len(space.sample.y)), rng)
+    old, plain, share = to_tape(piece.old), piece.inputs, rng.choice([0.3, 0.85])
+    factors = plain + [f for f in _own_factors(piece.old) if rng.random() < share]
+    known = Factoring(space, piece, factors)
     if not known.is_usable:
         return
     weight, basis, draw = known.weight, known.basis(), rng.random()
-    offered = plain + (pool.atoms(base.tape, 2, rng) if rng.random() < 0.4 else [])
+    offered = plain + (pool.atoms(old, 2, rng) if rng.random() < 0.4 else [])
     if draw < 0.2:
-        waves = pool.waves(space, columns, rng)
+        waves = pool.waves(space, piece.columns, rng)
         offered += [waves[place] for place in edits.some(np.arange(len(waves)), 4, rng)]
     kind = "single" if draw > 0.85 or len(offered) == 1 else "product" if draw < 0.7 else "sum"
     finder = pool.IndexFinder(offered, pool.values(space, offered, rows), kind)
     index, _ = finder.best(weight, basis[-1], rng)
     if kind == "sum":
         factors.append(index)
-        known = Factoring(space, factors, scales)
+        known = Factoring(space, piece, factors)
         yield Proposal(known.formula())
         weight, basis = known.weight, known.basis()
     if rng.random() < 0.3:
@@ -141,12 +139,13 @@ def multiplied(
     for found, shape, rate, _ in sorted(fits, key=lambda fit: -fit[0])[:2]:
         if found > max(max(fit[0] for fit in fits) / 2, 10 / space.size):
             factor = to_tape(shape.at(form, rate, 0.0))
-            yield Proposal(Factoring(space, [*factors, factor], scales).formula())
+            yield Proposal(Factoring(space, piece, [*factors, factor]).formula())
 
 
-def _own_factors(space: Space, base: Entry) -> list[Tape]:
-    form = space.form(base.tape)
+def _own_factors(form: Sum) -> list[Tape]:
     if len(form.terms) + bool(form.offset) > 1:
-        return [base.tape]
-    atoms = [atom for product, _ in form.terms for atom, _ in product if atom.op not in COLUMNS]
-    return [to_tape(atom.arg if atom.op == "sum" else terms.of_atom(atom)) for atom in atoms]
+        return [to_tape(form)]
+    atoms = [
+        (atom, 1.0) for product, _ in form.terms for atom, _ in product if atom.op not in COLUMNS
+    ]
+    return [*map(to_tape, pieces.factors(tuple(atoms)))]

@@ -31,7 +31,7 @@ def values(space: Space, tapes: list[Tape], rows: int) -> Floats:
     return views.values(np.concatenate(tapes), space.sample.columns, rows, ends)
 
 
-def pieces(tape: Tape, roots: Indices) -> list[Tape]:
+def subformulas(tape: Tape, roots: Indices) -> list[Tape]:
     starts = views.outline(tape)[0]
     return [tape[starts[root] : root + 1] for root in roots.tolist()]
 
@@ -40,7 +40,7 @@ def atoms(tape: Tape, most: int, rng: np.random.Generator) -> list[Tape]:
     """The tape's brackets and function calls."""
     ops = tape[:, OP]
     roots = np.flatnonzero((ops > POWER) | ((ops == ADD) & (np.r_[ops[1:], 0] == POWER)))
-    return pieces(tape, np.array(edits.some(roots, most, rng), int))
+    return subformulas(tape, np.array(edits.some(roots, most, rng), int))
 
 
 def waves(space: Space, columns: Indices, rng: np.random.Generator) -> list[Tape]:

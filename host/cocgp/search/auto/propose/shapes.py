@@ -173,7 +173,7 @@ def _best_index(
     factors = [edits.column(column) for column in columns.tolist()]
     if kind == "single" and len(tape) > 1 and rng.random() < 0.3:
         sums = np.array(edits.some(np.flatnonzero(tape[:, OP] == ADD), MOST_COLUMNS // 2, rng))
-        factors = pool.pieces(tape, np.r_[sums, sums - 1])
+        factors = pool.subformulas(tape, np.r_[sums, sums - 1])
     finder = pool.IndexFinder(factors, pool.values(space, factors, outlook.rows), kind)
     found = [(gap, *finder.best(gap.weight, gap.basis[-1], rng)) for gap in gaps]
     return max(found, key=lambda each: each[2] * rng.uniform(0.7, 1))[:2]

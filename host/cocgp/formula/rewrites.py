@@ -40,11 +40,11 @@ def rewrites(a: Sum) -> Iterator[Rewrite]:
             if atom.op == "sum":
                 if exponent in (1, 2):
                     yield partial(multiplied_out, a, place)
-                keeps_sign = all(is_positive(a) or e % 2 != 1 for a, e in product if a != atom)
-                if len(product) > 1 and (
-                    abs(exponent) == 1 or (abs(exponent) == 0.5 and keeps_sign)
-                ):
-                    yield partial(_taken_in, a, place, spot)
+                others = product[:spot] + product[spot + 1 :]
+                for taken in [others] * bool(others) + [(f,) for f in others if len(others) > 1]:
+                    keeps_sign = all(is_positive(a) or e % 2 != 1 for a, e in taken)
+                    if abs(exponent) == 1 or (abs(exponent) == 0.5 and keeps_sign):
+                        yield partial(_taken_in, a, place, spot, taken)
                 for term, _ in atom.arg.terms:
                     yield partial(_replaced, a, place, spot, partial(_over_term, atom.arg, term))
             for identity in _identities(atom, exponent, dict(product)):
@@ -141,12 +141,13 @@ def _taken_out(a: Sum, places: tuple[int, ...]) -> Sum:
     return add(_without(a, places), multiply(_of(common), inside))
 
 
-def _taken_in(a: Sum, place: int, spot: int) -> Sum:
-    """A term's other factors inside one of its brackets, where they may cancel."""
+def _taken_in(a: Sum, place: int, spot: int, taken: Product) -> Sum:
+    """Some of a term's other factors inside one of its brackets, where they may cancel."""
     product, coefficient = a.terms[place]
-    (atom, exponent), others = product[spot], product[:spot] + product[spot + 1 :]
-    inside = _times_each(atom.arg, power(_of(others), 1 / exponent))
-    return add(_without(a, (place,)), power(inside, exponent), coefficient)
+    atom, exponent = product[spot]
+    inside = _times_each(atom.arg, power(_of(taken), 1 / exponent))
+    left = _of(_quotient(product, (*taken, product[spot])))
+    return add(_without(a, (place,)), multiply(left, power(inside, exponent)), coefficient)
 
 
 def _over_term(a: Sum, term: Product) -> Sum:

@@ -88,10 +88,9 @@ def _as_product(a: Sum, keep_sign: bool = False) -> tuple[Product, float]:
     lead = max([c for _, c in a.terms], key=abs)
     if abs(a.offset) == 1 or any(abs(c) == 1 for _, c in a.terms):
         lead = math.copysign(1, lead)
-    if keep_sign or abs(lead) == 1:
-        lead = abs(lead)
-    if lead < 0 and a.offset >= 0:
-        lead = -lead  # keeps 1 − x the way round that people write it
+    has_plus = a.offset > 0 or any(c > 0 for _, c in a.terms)
+    if keep_sign or (has_plus and (abs(lead) == 1 or a.offset >= 0)):
+        lead = abs(lead)  # keeps 1 − x the way round that people write it
     inner = Sum(tuple([(product, c / lead) for product, c in a.terms]), a.offset / lead)
     return ((Atom("sum", inner), 1.0),), lead
 

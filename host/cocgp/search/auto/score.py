@@ -127,6 +127,7 @@ class Judge:
         verdict = self.verdict(self.predictions(tape))
         roughness = _between(math.log(verdict.unexplained + 1e-300), *map(math.log, tuning.rough))
         nats = tuning.prior.nats(form, len(space.varying), roughness)
+        nats += tuning.exact_node_nats * size * verdict.exact
         least = verdict.cost + self._price(nats + self._digits * len(constants), roughness)
         if not math.isfinite(least) or (wanted and not wanted(size, verdict.cost, least)):
             return None

@@ -32,6 +32,7 @@ class Tuning:
     # share, or skewed tables would be fitted for their small values and predicted worse.
     misfit_doubt: float = 2.0
     most_doubt: float = 0.7
+    exact_node_nats: float = 1.0  # of exact formulas, which are one law, people write the shortest
     pole_nats: float = 8.0  # for a noisy law that is undefined somewhere between its rows
     wild_nats: float = 1.0  # for each factor of e by which a formula strays outside the table
     wild_cost: float = 0.04  # the same in cost, for a formula so long that it is no law

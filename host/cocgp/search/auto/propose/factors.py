@@ -1,8 +1,9 @@
 """Splits a law into factors. The logarithm of |y| is their sum, so each can be found alone, with
 the powers of all the others solved for exactly."""
 
+import math
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from cocgp.search.auto.propose.shapes import (
 from cocgp.search.auto.sample import Space
 
 ROWS = 128
+FAINT, FAINT_ROUNDS = 0.3, 3  # the largest argument of a curve that has hardly begun to bend
 NEAR_WHOLE = 0.2  # a signed factor's power this close to a whole number is that number
 
 
@@ -70,11 +72,16 @@ class Factoring:
         screening.extend(basis, 0)
         return basis
 
+    @cached_property
+    def fitted(self) -> list[float]:
+        """The logarithm of the coefficient, and each factor's power."""
+        fitted = np.linalg.lstsq(self._table[:-1].T, self._table[-1])[0]
+        return list(fitted[len(self._piece.slack) :].tolist())
+
     def formula(self) -> Tape:
         """The base with the product in the piece's place."""
         vocabulary, piece = self._space.vocabulary, self._piece
-        fitted = np.linalg.lstsq(self._table[:-1].T, self._table[-1])[0]
-        level, *powers = fitted[len(piece.slack) :].tolist()
+        level, *powers = self.fitted
         factors, signs, odd = [*self._factors], np.sign(piece.wanted) * self.weight, []
         for place, (power_, values) in enumerate(zip(powers, self._values, strict=True)):
             whole, is_signed = round(power_), values.min() < 0
@@ -138,8 +145,13 @@ def multiplied(
     fits = [zoomed(fit, u, weight, basis) for fit in best_fits(shapes, u, weight, basis, rng)[:3]]
     for found, shape, rate, _ in sorted(fits, key=lambda fit: -fit[0])[:2]:
         if found > max(max(fit[0] for fit in fits) / 2, 10 / space.size):
-            factor = to_tape(shape.at(form, rate, 0.0))
-            yield Proposal(Factoring(space, piece, [*factors, factor]).formula())
+            for _ in range(FAINT_ROUNDS):
+                known = Factoring(space, piece, [*factors, to_tape(shape.at(form, rate, 0.0))])
+                if abs(rate * u).max() > FAINT:
+                    break
+                # A faint curve's rate and power make up for each other, and a law's power is 1.
+                rate *= math.sqrt(abs(known.fitted[-1]))
+            yield Proposal(known.formula())
 
 
 def _own_factors(form: Sum) -> list[Tape]:

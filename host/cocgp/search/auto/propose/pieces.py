@@ -88,6 +88,8 @@ def draw(space: Space, base: Entry, outlook: Outlook, rows: int, rng: Generator)
 def _inputs(space: Space, old: Sum, rng: Generator) -> tuple[Sum, list[Tape]]:
     """A product that can stand in front of the piece, and what the rest is a function of."""
     waves = _waves(old, guesses=rng.random() < 0.4)
+    if not waves and rng.random() < 0.25:
+        waves = [*map(space.form, pool.waves(space, rng.permutation(np.array([*_columns(old)], int))[:1], rng)[:1])]
     angles = sorted(_columns(_product(waves)))
     if len(waves) > 1 and len(angles) == 2 and rng.random() < 0.5:
         first, second = (terms.of_atom(space.atoms[angle]) for angle in angles)

@@ -20,6 +20,7 @@ class Prior:
     factor: float = 1.0  # for each factor of a term
     constant: float = 0.7  # for each constant, beside the digits that it needs
     offset: float = 1.5  # more for one added to a close fit, or noise would often earn it
+    lone_one: float = 1.5  # a term with no constant beside one with, which few units would allow
     bracket: float = 0.3
     function: float = 0.9  # beside the operator's own, so that 1 + c·x beats a faint exp(c·x)
     nesting: float = 3.0  # for each function that a function lies within; laws seldom nest them
@@ -41,8 +42,10 @@ class Prior:
         fit, to 1."""
         plain = [p for p, _ in form.terms if len(p) == 1 and p[0][0].op in COLUMNS and p[0][1] == 1]
         rough = min(self.regression + self.linear * len(plain), 0) * bool(form.offset)
-        rough += self.chance_one * sum([abs(c) == 1 for _, c in (*form.terms, ((), form.offset))])
+        ones = sum([abs(c) == 1 for _, c in (*form.terms, ((), form.offset))])
+        rough += self.chance_one * ones
         close = self.offset * bool(form.offset and form.terms)
+        close += self.lone_one * ones * (ones < len(form.terms) + bool(form.offset))
         return (
             roughness * rough
             + (1 - roughness) * close

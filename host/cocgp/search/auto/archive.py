@@ -22,7 +22,7 @@ NOISY_GAIN = 0.15  # islands gain less than this once what is left is mostly noi
 def draw_base(judge: Judge, front: Front, lawful: bool, rng: np.random.Generator) -> Entry:
     """An entry to build on: the best at a random price, or any niche's."""
     top = front.best()
-    if rng.random() < judge.space.tuning.by_price[lawful]:
+    if rng.random() < judge.space.chances.by_price[lawful]:
         return front.best(judge.space.price(rng, 3 * judge.slope(top)) - judge.space.node_price / 2)
     size = top.size * rng.random() * 1.1 + 2
     return front.niches[min(front.niches, key=lambda own: abs(own - size))]
@@ -58,7 +58,8 @@ class Archive:
         place, short = free[0], self._tuning.short
         if self._lineages[place].idle >= self._tuning.patience:
             starts = [entry for entry in self.main.niches.values() if entry.size <= short]
-            start = [starts[pick(range(len(starts)), rng)]] if rng.random() < 0.6 else []
+            is_short = rng.random() < self._tuning.chances.restart_short
+            start = [starts[pick(range(len(starts)), rng)]] if is_short else []
             reach = int(short * 3 ** rng.random())
             self._lineages[place] = Front([self._judge.constant, *start], reach)
         self._lineages[place].idle += steps

@@ -102,7 +102,7 @@ class Islands:
         chosen = some_columns(space, tape, min(space.tuning.columns, room), rng)
         columns = space.sample.columns[chosen, : self.pool]
         shifts, units = np.zeros(len(chosen)), space.units[chosen]
-        if rng.random() < space.tuning.centred:
+        if rng.random() < space.chances.centred:
             shifts, spreads = columns.mean(axis=1), columns.std(axis=1)
             units = np.where(spreads > 0, spreads, units)
         written = list(map(edits.affine, chosen.tolist(), shifts.tolist(), units.tolist()))

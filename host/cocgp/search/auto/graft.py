@@ -72,11 +72,15 @@ def choose_site(tape: Tape, roots: Sequence[int], rng: np.random.Generator) -> S
     return Site(pick(adds, rng) if draw < _SUM or not len(powers) else pick(powers, rng) - 1)
 
 
+def choose_noise(space: Space, base: Entry, rng: np.random.Generator) -> int:
+    is_other = rng.random() < space.chances.other_noise
+    return pick(range(len(space.noises)), rng) if is_other else base.noise
+
+
 def choose_view(space: Space, base: Entry, rng: np.random.Generator) -> Sample:
-    """Mostly the base's own. A rough base may have the wrong noise, or call a feature outliers."""
-    noise = pick(range(len(space.noises)), rng) if rng.random() < 0.15 else base.noise
-    view = (space.weighted if rng.random() < 0.6 else space.stretched)[noise]
-    return view.without(base.outliers) if rng.random() < 0.7 else view
+    noise = choose_noise(space, base, rng)
+    view = (space.weighted if rng.random() < space.chances.first_order else space.stretched)[noise]
+    return view.without(base.outliers) if rng.random() < space.chances.no_outliers else view
 
 
 def gaps(
@@ -105,12 +109,13 @@ def gaps(
 def some_gaps(
     space: Space, base: Entry, outlook: Outlook, count: int, rng: np.random.Generator
 ) -> list[Gap]:
-    """At random sites. A law's parts show best once every power is free to make up for the rest."""
+    """At random sites."""
     tape, powers = base.tape, []
-    if outlook.lawful and space.vocabulary.real_powers and rng.random() < 0.5:
+    if outlook.lawful and space.vocabulary.real_powers and rng.random() < space.chances.free_powers:
         tape = edits.loosened(tape, unsign=False)
         views.use_signs(tape, space.sample, real_powers=True)
-        powers = edits.some(space.positive, space.tuning.columns, rng) if rng.random() < 0.6 else []
+        if rng.random() < space.chances.more_powers:
+            powers = edits.some(space.positive, space.tuning.columns, rng)
     sites = {choose_site(tape, space.vocabulary.roots, rng): 0 for _ in range(count)}
     return gaps(tape, [*sites], choose_view(space, base, rng), outlook.rows, powers)
 

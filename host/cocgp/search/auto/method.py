@@ -23,6 +23,7 @@ from cocgp.search.auto.finish import Finisher
 from cocgp.search.auto.front import Entry, Front
 from cocgp.search.auto.graft import Proposal
 from cocgp.search.auto.propose.factors import powers
+from cocgp.search.auto.propose.ratios import rational
 from cocgp.search.auto.propose.variations import linear
 from cocgp.search.auto.refine import Refiner
 from cocgp.search.auto.sample import UNUSABLE, Space
@@ -62,7 +63,7 @@ class Auto(Method):
         self.exhausted = space.distinct < 2 or not data.spread
         if not self.exhausted:
             refiner = Refiner(judge, [self._archive.main], self.rng)
-            for start in (powers, linear):
+            for start in (powers, linear, rational):
                 with suppress(*UNUSABLE):
                     for proposal in start(space, self.rng):
                         refiner.develop(proposal, judge.constant)

@@ -18,6 +18,7 @@ from cocgp.search.auto.score import Judge
 LEAST_ROWS = 128
 CHEAP = 16  # a graft on a base below this size is fitted however little it promises
 LEAP = 0.3  # a gain after which the noise, and every resting constant, deserve another look
+FEW_CONSTANTS = 8
 HIGHEST_PRICE = 0.5
 
 
@@ -62,7 +63,8 @@ class Refiner:
         judge, space, rng, tuning = self._judge, self._space, self._rng, self._tuning
         view = judge.view(judge.verdict(judge.predictions(tape)) if gain > LEAP else base)
         rows, free = self._rows_for(tape, gain), np.count_nonzero(tape[:, STATE] == FREE)
-        if rng.random() < (0.85 if gain > LEAP and free < 8 else tuning.loosening):
+        leaps = gain > LEAP and free < FEW_CONSTANTS
+        if rng.random() < (space.chances.loosen_leap if leaps else space.chances.loosen):
             tape = self._loosened(tape)
         fitted = fit(tape, view, rows, tuning.full_steps, base.cost)
         if not fitted[0] < np.inf:
@@ -76,7 +78,8 @@ class Refiner:
 
     def _loosened(self, tape: Tape) -> Tape:
         vocabulary = self._space.vocabulary
-        unsign = vocabulary.real_powers and vocabulary.has_abs and self._rng.random() < 0.15
+        unsign = vocabulary.real_powers and vocabulary.has_abs
+        unsign = unsign and self._rng.random() < self._space.chances.unsign
         tape = edits.loosened(tape, unsign)
         views.use_signs(tape, self._space.sample, vocabulary.real_powers)
         return tape

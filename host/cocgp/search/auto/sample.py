@@ -42,7 +42,7 @@ class Space:
             tuning,
             format,
         )
-        known = data.known
+        self.chances, known = tuning.chances, data.known
         self.functions = searched_functions(data.settings.functions, known.defined)
         given = [each.body for each in known.defined.values()]
         given += [known.start.expression] if known.start else []

@@ -27,12 +27,12 @@ from cocgp.search.auto.graft import (
     gaps,
     grafted,
 )
+from cocgp.search.auto.propose import variations
 from cocgp.search.auto.refine import Refiner
 from cocgp.search.auto.sample import UNUSABLE
 from cocgp.search.auto.score import Judge
 
 BARE_COLUMNS = 128  # that compete with the islands' parts
-CROSS = 0.3  # how often another formula's parts do too
 
 
 class Task(NamedTuple):
@@ -109,7 +109,7 @@ class _Steps:
 
     def _base(self, outlook: Outlook, regrow: bool) -> Entry:
         rng, base = self._rng, draw_base(self._judge, self._front, outlook.lawful, self._rng)
-        cuts = base.exact or rng.random() < self._space.tuning.regrow[outlook.lawful]
+        cuts = base.exact or rng.random() < self._space.chances.regrow[outlook.lawful]
         if regrow and cuts and not base.is_constant:
             return self._refiner.refitted(edits.pruned(base.tape, rng), base) or base
         return base
@@ -121,12 +121,11 @@ class _Steps:
         return Outlook(gain, space.rows_to_show(gain), bool(self._rng.random() < odds))
 
     def _move(self) -> None:
-        rng = self._rng
-        outlook = self._outlook()
+        rng, chances, outlook = self._rng, self._space.chances, self._outlook()
         odds = self._odds[int(outlook.lawful)]
         move = self._moves[np.searchsorted(odds, rng.random() * odds[-1])]
-        if self._front.best().exact and rng.random() < 0.5:
-            move = propose.variations.rewritten if rng.random() < 0.6 else propose.variations.pruned
+        if self._front.best().exact and rng.random() < chances.shorten:
+            move = variations.rewritten if rng.random() < chances.rewrite else variations.pruned
             base = self._front.best(0.02)
         else:
             base = self._base(
@@ -152,7 +151,7 @@ class _Steps:
         findings.reports.append(harvest.reports)
         columns = edits.some(space.varying, BARE_COLUMNS, rng)
         others = [np.array([(COLUMN, column, FIXED) for column in columns], float)]
-        if rng.random() < CROSS:
+        if rng.random() < space.chances.cross:
             others.append(draw_base(self._judge, self._fronts[-1], True, rng).tape)
         random = harvest.random if not findings.trainers else []
         parts = Parts(space, harvest.gap, [*harvest.parts, *random, *others])

@@ -7,6 +7,62 @@ from dataclasses import dataclass
 
 from cocgp.objectives import Prior
 
+Pair = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Chances:
+    """How often a move takes each of its turnings. Each turning finds some laws that the other
+    misses, so none is certain. A pair is for a rough table and for a lawful one."""
+
+    # The base
+    by_price: Pair = (0.9, 0.65)  # it is the best at some price, and not just any size's
+    regrow: Pair = (0.1, 0.25)  # a piece of it is cut, for a better one to take its place
+    restart_short: float = 0.6  # a lineage starts from a short formula, and not from nothing
+    shorten: float = 0.5  # a move on an exact formula only tries to write it more shortly
+    rewrite: float = 0.6  # by algebra, and not by pruning
+
+    # The gap. A rough base may have the wrong noise, or call a feature outliers.
+    other_noise: float = 0.15
+    first_order: float = 0.6  # the noise only weighs the rows, which keeps a sum linear
+    no_outliers: float = 0.7
+    free_powers: float = 0.5  # a law's part shows best once the powers make up for the rest
+    more_powers: float = 0.6  # of columns that the site lacks, too
+
+    # Parts
+    brackets: float = 0.6  # of the base are factors of a new term
+    waves: Pair = (0.15, 0.5)  # of the columns are
+    combined_index: Pair = (0.25, 0.6)  # a curve is drawn over several columns
+    product_index: float = 0.7  # over their product, and not their sum
+    own_index: float = 0.3  # over a subformula of the base
+    log_index: float = 0.3
+    inverse_index: float = 0.3
+    centred: float = 0.25  # islands' inputs are standardised, which suits tables more than laws
+    cross: float = 0.3  # another formula's parts compete with the islands'
+
+    # Pieces
+    piece: Pair = (0.5, 0.75)  # a move from nothing seeks only a piece, over few inputs
+    split: float = 0.7  # that piece is less than the whole formula
+    keep_term: float = 0.25  # a term with no fitted constant is taken to be right
+    keep_lone_term: float = 0.7  # likewise, if no other term reads one of its columns
+    keep_wave: float = 0.8
+    keep_factors: tuple[float, ...] = (0.3, 0.85)  # shares of a piece's, beside a new curve
+    descend: float = 0.4  # into a bracket
+    one_factor: float = 0.5  # only one doubtful factor's columns are taken, and not all of theirs
+    sound_factor: float = 0.4  # is taken, of a term that has no doubtful one
+    more_columns: float = 0.25  # than the piece reads are offered
+    guess_wave: float = 0.4  # a fitted wave is taken for a plain one
+    guess_angle: float = 0.25  # a column acts through its cosine
+    difference: float = 0.5  # two angles act through their difference
+    reduce: float = 0.8  # columns act through dimensionless products
+
+    # Constants
+    loosen: float = 0.3  # resting ones are freed after a small gain
+    loosen_leap: float = 0.85  # and after a large one, if the formula has few
+    unsign: float = 0.15  # even powers may then move too
+    widen: float = 0.7  # a freed term gets powers of the columns
+    raise_whole: float = 0.3
+
 
 @dataclass(frozen=True)
 class Tuning:
@@ -18,7 +74,7 @@ class Tuning:
 
     # Score
     prior: Prior = Prior()  # noqa: RUF009
-    rough: tuple[float, float] = (0.02, 0.12)  # unexplained shares between which laws fade out
+    rough: Pair = (0.02, 0.12)  # unexplained shares between which laws fade out
     rough_rows: float = 150  # a rough fit's description is priced as if it had this many more rows
     rough_share: float = 0.6  # of its own rows at most, or a few dozen would be overfitted
     first_nats: float = 12.0  # are paid in full all the same, so that pure noise gets no formula
@@ -40,17 +96,18 @@ class Tuning:
 
     # Propose: how often each kind of move is made, on a rough table and on a lawful one
     lawful: float = 0.01  # an unexplained share below which a table may well follow a law
+    chances: Chances = Chances()
     moves: int = 3  # for each run of the islands
-    products: tuple[float, float] = (3.0, 3.0)
-    shapes: tuple[float, float] = (2.0, 2.0)
-    factors: tuple[float, float] = (0.1, 2.0)
-    straightened: tuple[float, float] = (0.1, 2.0)
-    ratios: tuple[float, float] = (0.1, 2.5)
-    bends: tuple[float, float] = (0.5, 0.5)
-    freedom: tuple[float, float] = (0.5, 0.5)
-    prunings: tuple[float, float] = (1.5, 1.5)
-    rewrites: tuple[float, float] = (0.5, 0.7)
-    pieces: tuple[float, float] = (0.5, 0.75)  # how often those from nothing seek only a piece
+    products: Pair = (3.0, 3.0)
+    shapes: Pair = (2.0, 2.0)
+    factors: Pair = (0.1, 2.0)
+    straightened: Pair = (0.1, 2.0)
+    ratios: Pair = (0.1, 2.5)
+    bends: Pair = (0.5, 0.5)
+    freedom: Pair = (0.5, 0.5)
+    prunings: Pair = (1.5, 1.5)
+    rewrites: Pair = (0.5, 0.7)
+    negligible: Pair = (0.003, 0.15)  # shares of a piece's slopes that may be only its error
     evidence: float = 30.0  # rows × gain at which a real gain stands clear of many chance ones
     least_rows: int = 256  # that parts are screened on; enough to show any law's shape
     most_rows: int = 2048
@@ -63,22 +120,16 @@ class Tuning:
     core_work: int = 500_000  # for each of its lanes, which takes about as long again
     core_stride: int = 4  # steps whose moves the host makes meanwhile
     most_active: int = 10  # larger parts are built by several grafts, with constants fitted
-    centred: float = 0.25  # how often inputs are standardised, which suits tables more than laws
 
     # Refine
     trial_steps: int = 5  # of Levenberg-Marquardt, after which a graft must have gained
     trial_share: float = 0.1  # of what its base's nodes gained on average
-    loosening: float = 0.3  # how often resting constants are freed after a small gain
     full_steps: int = 30
     rows_per_constant: int = 10  # over the gain hoped for, so that their noise doesn't hide it
     snapping: bool = True
     node_nats: float = 1.5  # what a node usually costs under the prior, as a price for snapping
 
     # Archive
-    # On a rough table and on a lawful one: how often a base is the best at some price, and not just
-    # any size's; and how often a piece of it is cut, for a better one to take its place
-    by_price: tuple[float, float] = (0.9, 0.65)
-    regrow: tuple[float, float] = (0.1, 0.25)
     lineages: int = 8
     patience: int = 12  # steps without headway after which a lineage starts again
     headway: float = 0.2

@@ -29,6 +29,7 @@ from cocgp.search.auto.propose.shapes import (
 from cocgp.search.auto.sample import Space
 
 ROWS = 128
+OWN_INDICES, WAVES = 2, 4  # that an index may be made of, beside the piece's inputs
 FAINT, FAINT_ROUNDS = 0.3, 3  # the largest argument of a curve that has hardly begun to bend
 NEAR_WHOLE = 0.2  # a signed factor's power this close to a whole number is that number
 
@@ -67,6 +68,10 @@ class Factoring:
         rows = min(space.size, len(y))
         self.is_usable = np.count_nonzero(self.weight) > max(len(factors) + 1, rows / 2)
 
+    def times(self, factor: Tape) -> "Factoring":
+        return Factoring(self._space, self._piece, [*self._factors, factor])
+
+    @cached_property
     def basis(self) -> Floats:
         basis = self._table.copy()
         screening.extend(basis, 0)
@@ -117,28 +122,41 @@ def multiplied(
     space: Space, base: Entry, outlook: Outlook, rng: np.random.Generator
 ) -> Iterator[Proposal]:
     """A piece's factors, or some of them, times one more curve over an index."""
-    piece = pieces.draw(space, base, outlook, rows := min(ROWS, len(space.sample.y)), rng)
-    old, plain, share = to_tape(piece.old), piece.inputs, rng.choice([0.3, 0.85])
-    factors = plain + [f for f in _own_factors(piece.old) if rng.random() < share]
+    piece = pieces.draw(space, base, outlook, min(ROWS, len(space.sample.y)), rng)
+    share = rng.choice(space.chances.keep_factors)
+    factors = piece.inputs + [f for f in _own_factors(piece.old) if rng.random() < share]
     known = Factoring(space, piece, factors)
     if not known.is_usable:
         return
-    weight, basis, draw = known.weight, known.basis(), rng.random()
-    offered = plain + (pool.atoms(old, 2, rng) if rng.random() < 0.4 else [])
-    if draw < 0.2:
-        waves = pool.waves(space, piece.columns, rng)
-        offered += [waves[place] for place in edits.some(np.arange(len(waves)), 4, rng)]
-    kind = "single" if draw > 0.85 or len(offered) == 1 else "product" if draw < 0.7 else "sum"
-    finder = pool.IndexFinder(offered, pool.values(space, offered, rows), kind)
-    index, _ = finder.best(weight, basis[-1], rng)
+    index, kind = _index(space, piece, known, rng)
     if kind == "sum":
-        factors.append(index)
-        known = Factoring(space, piece, factors)
+        known = known.times(index)
         yield Proposal(known.formula())
-        weight, basis = known.weight, known.basis()
-    if rng.random() < 0.3:
+    if rng.random() < space.chances.inverse_index:
         index = edits.product([index], [-1])
-    form, u = space.form(index), pool.values(space, [index], rows)[0]
+    yield from _curved(space, known, index, rng)
+
+
+def _index(
+    space: Space, piece: Piece, known: Factoring, rng: np.random.Generator
+) -> tuple[Tape, str]:
+    offered, chances = [*piece.inputs], space.chances
+    if rng.random() < chances.own_index:
+        offered += pool.atoms(to_tape(piece.old), OWN_INDICES, rng)
+    if rng.random() < chances.guess_angle:
+        waves = pool.waves(space, piece.columns, rng)
+        offered += [waves[place] for place in edits.some(np.arange(len(waves)), WAVES, rng)]
+    kind = "product" if rng.random() < chances.product_index else rng.choice(["sum", "single"])
+    kind = kind if len(offered) > 1 else "single"
+    finder = pool.IndexFinder(offered, pool.values(space, offered, len(known.weight)), kind)
+    return finder.best(known.weight, known.basis[-1], rng)[0], kind
+
+
+def _curved(
+    space: Space, known: Factoring, index: Tape, rng: np.random.Generator
+) -> Iterator[Proposal]:
+    weight, basis = known.weight, known.basis
+    form, u = space.form(index), pool.values(space, [index], len(weight))[0]
     shapes = [shape for shape in _shapes() if space.vocabulary.admits(shape.form)]
     if not (shapes and 0 < np.ptp(u) < np.inf):
         return
@@ -146,12 +164,12 @@ def multiplied(
     for found, shape, rate, _ in sorted(fits, key=lambda fit: -fit[0])[:2]:
         if found > max(max(fit[0] for fit in fits) / 2, 10 / space.size):
             for _ in range(FAINT_ROUNDS):
-                known = Factoring(space, piece, [*factors, to_tape(shape.at(form, rate, 0.0))])
+                curved = known.times(to_tape(shape.at(form, rate, 0.0)))
                 if abs(rate * u).max() > FAINT:
                     break
                 # A faint curve's rate and power make up for each other, and a law's power is 1.
-                rate *= math.sqrt(abs(known.fitted[-1]))
-            yield Proposal(known.formula())
+                rate *= math.sqrt(abs(curved.fitted[-1]))
+            yield Proposal(curved.formula())
 
 
 def _own_factors(form: Sum) -> list[Tape]:

@@ -3,7 +3,6 @@ and a tangle for the rest. What that rest should be is then known at every row, 
 problem, in fewer columns."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 from functools import reduce
 from typing import NamedTuple
@@ -12,17 +11,20 @@ import numpy as np
 
 from cocgp.arrays import Floats, Indices
 from cocgp.fitting import views
+from cocgp.fitting.sample import Sample
 from cocgp.fitting.tape import COLUMN, FIXED, OP, STATE, VALUE, Tape, to_tape
 from cocgp.formula import terms
 from cocgp.formula.terms import COLUMNS, Atom, Product, Sum
 from cocgp.search.auto import edits
 from cocgp.search.auto.front import Entry
-from cocgp.search.auto.graft import Outlook
+from cocgp.search.auto.graft import Outlook, choose_noise
 from cocgp.search.auto.propose import pool
 from cocgp.search.auto.propose.symmetry import reduction
 from cocgp.search.auto.sample import Space
+from cocgp.search.auto.tuning import Chances
 
-HOLE = terms.of_atom(Atom("input", -1))
+HOLE_ATOM = Atom("input", -1)
+HOLE = terms.of_atom(HOLE_ATOM)
 NEAR_HALF = 0.06  # a fitted power this close to a multiple of a half is taken to be that
 
 Generator = np.random.Generator
@@ -49,58 +51,66 @@ class Piece(NamedTuple):
         return np.array([tape[0, VALUE] for tape in self.inputs if len(tape) == 1], np.int64)
 
     def filled(self, tape: Tape) -> Tape:
-        place = _hole(self.around)
-        return np.concatenate([self.around[:place], tape, self.around[place + 1 :]])
+        return _filled(self.around, tape)
 
 
 def draw(space: Space, base: Entry, outlook: Outlook, rows: int, rng: Generator) -> Piece:
     """Some piece of the base, or all of it, on the first rows."""
-    noise = base.noise if rng.random() < 0.7 else edits.pick(range(len(space.noises)), rng)
-    view, form = space.weighted[noise].without(base.outliers), space.form(base.tape)
-    offered = pool.some_columns(
-        space, base.tape, min(space.tuning.columns, space.size // 3 + 1), rng
-    )
-    whole = Piece.whole(space, form, [*map(edits.column, offered.tolist())], view.scales[:rows])
-    if not form.terms or rng.random() > space.tuning.pieces[outlook.lawful]:
+    view = space.weighted[choose_noise(space, base, rng)].without(base.outliers)
+    form, chances, most = space.form(base.tape), space.chances, space.tuning.columns
+    offered = pool.some_columns(space, base.tape, min(most, space.size // 3 + 1), rng).tolist()
+    whole = Piece.whole(space, form, [*map(edits.column, offered)], view.scales[:rows])
+    if not form.terms or rng.random() > chances.piece[outlook.lawful]:
         return whole
-    outer, old = _split(form, rng) if rng.random() < 0.7 else (HOLE, form)
+    outer, old = _split(form, chances, rng) if rng.random() < chances.split else (HOLE, form)
     front, inputs = _inputs(space, old, rng)
-    if not inputs or rng.random() < 0.25:
-        unread = set(offered.tolist()) - _columns(old if rng.random() < 0.5 and inputs else form)
-        inputs += map(edits.column, sorted(unread - _columns(_product(_waves(outer)))))
-    around = whole._replace(around=to_tape(outer)).filled(to_tape(terms.multiply(front, HOLE)))
+    if not inputs or rng.random() < chances.more_columns:
+        read = _columns((old, form)[edits.pick((0, 1), rng)] if inputs else form)
+        inputs += map(edits.column, sorted({*offered} - read - _columns(_product(_waves(outer)))))
+    if not 0 < len(inputs) <= most:
+        return whole
+    around = _filled(to_tape(outer), to_tape(terms.multiply(front, HOLE)))
     old = terms.multiply(old, terms.power(front, -1))
-    frozen = to_tape(old)
-    frozen[:, STATE] = FIXED
-    place = np.array([_hole(around) + len(frozen) - 1])
-    jacobian, [slopes], [values] = views.linearise(
-        whole._replace(around=around).filled(frozen), view, rows, place
-    )
-    wanted = values + np.divide(jacobian[-1], slopes, out=np.zeros(rows), where=slopes != 0)
-    if not (0 < len(inputs) <= space.tuning.columns and np.isfinite([wanted, *jacobian]).all()):
+    wanted, scales, slack = _wanted(around, to_tape(old), view, rows)
+    if not np.isfinite([wanted, *slack]).all():
         return whole
     # Around a bracket, the other constants could stand in for the whole piece.
-    is_outermost = any(HOLE.terms[0][0][0] in product for product, _ in outer.terms)
-    slack = jacobian[: -1 if is_outermost else 0]
-    return Piece(around, old, inputs, wanted, np.abs(slopes), slack)
+    is_outermost = any((HOLE_ATOM, 1) in product for product, _ in outer.terms)
+    return Piece(around, old, inputs, wanted, scales, slack if is_outermost else slack[:0])
+
+
+def _wanted(around: Tape, old: Tape, view: Sample, rows: int) -> tuple[Floats, Floats, Floats]:
+    """The values that would leave no residual, their scales, and the slack."""
+    old[:, STATE] = FIXED
+    place = np.array([_hole(around) + len(old) - 1])
+    jacobian, [slopes], [values] = views.linearise(_filled(around, old), view, rows, place)
+    change = np.divide(jacobian[-1], slopes, out=np.zeros(rows), where=slopes != 0)
+    return values + change, np.abs(slopes), jacobian[:-1]
 
 
 def _inputs(space: Space, old: Sum, rng: Generator) -> tuple[Sum, list[Tape]]:
     """A product that can stand in front of the piece, and what the rest is a function of."""
-    waves = _waves(old, guesses=rng.random() < 0.4)
-    if not waves and rng.random() < 0.25:
-        waves = [*map(space.form, pool.waves(space, rng.permutation(np.array([*_columns(old)], int))[:1], rng)[:1])]
-    angles = sorted(_columns(_product(waves)))
-    if len(waves) > 1 and len(angles) == 2 and rng.random() < 0.5:
-        first, second = (terms.of_atom(space.atoms[angle]) for angle in angles)
-        waves = [terms.call("cos", terms.add(first, second, -1))]
-    columns = sorted(_columns(old) - {*angles})
+    waves = _likely_waves(space, old, rng)
+    columns = sorted(_columns(old) - _columns(_product(waves)))
     bare, front = [edits.column(column) for column in columns], terms.ONE
-    reduces = 1 < len(columns) <= space.tuning.columns and rng.random() < 0.8
-    if reduces and (found := reduction(to_tape(old), space.sample.columns, columns, rng)):
-        front = space.form(edits.product(bare, found[0].tolist()))
-        bare = [edits.product(bare, row) for row in found[1].tolist()]
+    if 1 < len(columns) <= space.tuning.columns and rng.random() < space.chances.reduce:
+        negligible = math.exp(rng.uniform(*np.log(space.tuning.negligible)))
+        if found := reduction(to_tape(old), space.sample.columns, columns, negligible, rng):
+            front = space.form(edits.product(bare, found[0].tolist()))
+            bare = [edits.product(bare, row) for row in found[1].tolist()]
     return front, [*bare, *map(to_tape, waves)]
+
+
+def _likely_waves(space: Space, old: Sum, rng: Generator) -> list[Sum]:
+    chances = space.chances
+    waves = _waves(old, guesses=rng.random() < chances.guess_wave)
+    angles = [terms.of_atom(space.atoms[column]) for column in sorted(_columns(_product(waves)))]
+    if len(waves) > 1 and len(angles) == 2 and rng.random() < chances.difference:
+        return [terms.call("cos", terms.add(angles[0], angles[1], -1))]
+    if not waves and rng.random() < chances.guess_angle:
+        column = rng.permutation(np.array(sorted(_columns(old)), np.int64))[:1]
+        return [*map(space.form, pool.waves(space, column, rng)[:1])]
+    return waves
 
 
 def _waves(a: Sum, guesses: bool = False) -> list[Sum]:
@@ -132,16 +142,9 @@ def factors(product: Product) -> Iterator[Sum]:
             yield terms.power(atom.arg if atom.op == "sum" else terms.of_atom(atom), exponent)
 
 
-def _split(a: Sum, rng: Generator) -> tuple[Sum, Sum]:
+def _split(a: Sum, chances: Chances, rng: Generator) -> tuple[Sum, Sum]:
     """The sum with a hole, and what was there."""
-    # A term with a column of its own is likely to be a term of the law.
-    readers = Counter(column for term in a.terms for column in _columns(Sum((term,))))
-    kept = tuple(
-        term
-        for term in a.terms
-        if _is_tidy(term[0])
-        and rng.random() < (0.7 if 1 in map(readers.get, _columns(Sum((term,)))) else 0.25)
-    )
+    kept = tuple(term for term in a.terms if _seems_right(term, a, chances, rng))
     if 0 < len(kept) < len(a.terms) - 1:
         rest = Sum(tuple(term for term in a.terms if term not in kept), a.offset)
         return terms.add(Sum(kept), HOLE), rest
@@ -149,29 +152,38 @@ def _split(a: Sum, rng: Generator) -> tuple[Sum, Sum]:
     others = Sum(a.terms[:place] + a.terms[place + 1 :], a.offset)
     product, coefficient = a.terms[place]
     nested = [factor for factor in product if factor[0].op == "sum"]
-    if nested and rng.random() < 0.4:
+    if nested and rng.random() < chances.descend:
         factor = atom, exponent = nested[edits.pick(range(len(nested)), rng)]
-        inner, old = _split(atom.arg, rng)
+        inner, old = _split(atom.arg, chances, rng)
         beside = _product([*factors(tuple(f for f in product if f != factor))])
         term = terms.multiply(beside, terms.power(inner, exponent))
         return terms.add(others, term, coefficient), old
-    taken, left = _parted([*factors(tuple((atom, _tidied(e)) for atom, e in product))], rng)
+    taken, left = _parted(
+        [*factors(tuple((atom, _tidied(e)) for atom, e in product))], chances, rng
+    )
     term = terms.multiply(_product(left), HOLE)
     old = terms.scale(_product(taken), coefficient)
     return terms.add(others, term), old
 
 
-def _parted(all_factors: list[Sum], rng: Generator) -> tuple[list[Sum], list[Sum]]:
+def _seems_right(term: tuple[Product, float], a: Sum, chances: Chances, rng: Generator) -> bool:
+    others = Sum(tuple(other for other in a.terms if other != term))
+    is_lone = bool(_columns(Sum((term,))) - _columns(others))
+    return _is_tidy(term[0]) and rng.random() < (chances.keep_term, chances.keep_lone_term)[is_lone]
+
+
+def _parted(every: list[Sum], chances: Chances, rng: Generator) -> tuple[list[Sum], list[Sum]]:
     """The factors that share a column with some doubtful ones, and the others."""
-    doubtful = [
-        f for f in all_factors if len(f.terms) > 1 or f.offset or not _is_tidy(f.terms[0][0])
-    ]
-    if rng.random() < 0.5:
+    doubtful = [f for f in every if len(f.terms) != 1 or f.offset or not _is_tidy(f.terms[0][0])]
+    if rng.random() < chances.one_factor:
         doubtful = [doubtful[place] for place in edits.some(np.arange(len(doubtful)), 1, rng)]
-    columns = _columns(_product(doubtful or [f for f in all_factors if rng.random() < 0.4]))
-    stays = [f for f in all_factors if _waves(f) and f not in doubtful and rng.random() < 0.8]
-    taken = [factor for factor in all_factors if _columns(factor) & columns and factor not in stays]
-    return taken, [factor for factor in all_factors if factor not in taken]
+    doubtful = doubtful or [factor for factor in every if rng.random() < chances.sound_factor]
+    columns = _columns(_product(doubtful))
+    stay = [
+        f for f in every if _waves(f) and f not in doubtful and rng.random() < chances.keep_wave
+    ]
+    taken = [factor for factor in every if _columns(factor) & columns and factor not in stay]
+    return taken, [factor for factor in every if factor not in taken]
 
 
 def _is_tidy(product: Product) -> bool:
@@ -195,8 +207,8 @@ def _tidied(exponent: float) -> float:
     return half if abs(half - exponent) < NEAR_HALF else exponent
 
 
-def _product(all_factors: list[Sum]) -> Sum:
-    return reduce(terms.multiply, all_factors, terms.ONE)
+def _product(every: list[Sum]) -> Sum:
+    return reduce(terms.multiply, every, terms.ONE)
 
 
 def _columns(a: Sum) -> set[int]:
@@ -204,6 +216,11 @@ def _columns(a: Sum) -> set[int]:
     for op, arg in (atom for product, _ in a.terms for atom, _ in product):
         found |= {arg} if op in COLUMNS else _columns(arg)
     return found
+
+
+def _filled(around: Tape, tape: Tape) -> Tape:
+    place = _hole(around)
+    return np.concatenate([around[:place], tape, around[place + 1 :]])
 
 
 def _hole(tape: Tape) -> int:

@@ -19,7 +19,6 @@ MOST_POWER = 5
 SITES = 3  # that one linearisation screens
 COLUMNS = 24  # at most; a climb's work grows only in step with them
 TERMS = (2, 3, 5, 8, 15)  # that a straightened formula may have
-WAVES = (0.15, 0.5)  # how often they are factors too, on a rough table and on a lawful one
 CLOSE = 7.0  # a gain short of which a sum of many terms is no law, and not worth refining
 STRAIGHT_ROWS = 128
 # Powers of the target that a law often makes a sum of products; zero is the logarithm.
@@ -56,8 +55,8 @@ def added(
 ) -> Iterator[Proposal]:
     """One term or a few, at the best of several sites."""
     columns = pool.some_columns(space, base.tape, COLUMNS, rng)
-    others = pool.atoms(base.tape, 4, rng) if rng.random() < 0.6 else []
-    if len(columns) <= space.tuning.columns and rng.random() < WAVES[outlook.lawful]:
+    others = pool.atoms(base.tape, 4, rng) if rng.random() < space.chances.brackets else []
+    if len(columns) <= space.tuning.columns and rng.random() < space.chances.waves[outlook.lawful]:
         others += pool.waves(space, columns, rng)
     factors = Factors.of(space, [*map(edits.column, columns.tolist())], others, outlook.rows)
     most = edits.pick((1, 2, 3, 5) if outlook.lawful else (1, 1, 2), rng)
@@ -90,7 +89,8 @@ def straightened(
     weight = piece.scales * np.abs(z) ** (1 - power)
     weight = weight / weight.max()
 
-    waves = pool.waves(space, piece.columns, rng) if rng.random() < WAVES[outlook.lawful] else []
+    has_waves = rng.random() < space.chances.waves[outlook.lawful]
+    waves = pool.waves(space, piece.columns, rng) if has_waves else []
     factors = Factors.of(space, piece.inputs, waves, rows)
     positive = np.flatnonzero(factors.values[: len(piece.inputs)].min(axis=1) > 0)
     given = [edits.called("log", piece.inputs[k]) for k in positive] if not power else []

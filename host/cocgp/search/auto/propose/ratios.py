@@ -12,28 +12,41 @@ import numpy as np
 
 from cocgp.arrays import Floats, Indices
 from cocgp.fitting.tape import FIXED, POWER, RESTING, Tape
+from cocgp.formula.terms import Sum
 from cocgp.search.auto import edits
 from cocgp.search.auto.front import Entry
 from cocgp.search.auto.graft import Outlook, Proposal
 from cocgp.search.auto.propose import pieces, pool
+from cocgp.search.auto.propose.pieces import Piece
 from cocgp.search.auto.sample import Space
 
 ROWS = 128
 MOST_INPUTS, MOST_DEGREE, MOST_MONOMIALS, MOST_TERMS = 6, 4, 36, 12
+SURE = 0.8  # the quantile of the rows' precision past which they all count alike
 CLEAR = 6.0  # the weakest direction must be this many times weaker than the next
 SIGNIFICANT = 4.0  # standard errors, for a coefficient to be kept
+
+
+def rational(space: Space, rng: np.random.Generator) -> Iterator[Proposal]:
+    """A ratio of polynomials in the columns, from nothing."""
+    columns = [*map(edits.column, space.varying[: MOST_INPUTS + 1].tolist())]
+    yield from _ratio(space, Piece.whole(space, Sum(), columns, space.sample.scales[:ROWS]))
 
 
 def divided(
     space: Space, base: Entry, outlook: Outlook, rng: np.random.Generator
 ) -> Iterator[Proposal]:
-    rows, vocabulary = min(ROWS, len(space.sample.y)), space.vocabulary
-    piece = pieces.draw(space, base, outlook, rows, rng)
+    """The base with a ratio in place of a piece."""
+    yield from _ratio(space, pieces.draw(space, base, outlook, min(ROWS, len(space.sample.y)), rng))
+
+
+def _ratio(space: Space, piece: Piece) -> Iterator[Proposal]:
+    rows, vocabulary = len(piece.wanted), space.vocabulary
     if not (0 < len(piece.inputs) <= MOST_INPUTS and vocabulary.raises(-1)):
         return
     values, wanted = pool.values(space, piece.inputs, rows), piece.wanted
     sureness = piece.scales * np.abs(wanted)
-    weight = np.minimum(sureness / np.quantile(sureness, 0.8), 1)
+    weight = np.minimum(sureness / np.quantile(sureness, SURE), 1)
     has_root = vocabulary.raises(0.5) and ((wanted > 0).all() or (wanted < 0).all())
     found = []
     for degree in range(1, MOST_DEGREE + 1):
@@ -42,7 +55,7 @@ def divided(
             break
         table = (values ** exponents[:, :, None]).prod(axis=1)
         for power in (1, 2)[: 1 + has_root]:
-            clearness, coefficients = _relation(np.r_[table, -table * wanted**power], weight)
+            clearness, coefficients = relation(np.r_[table, -table * wanted**power], weight)
             above, below = np.split(coefficients, 2)
             if above.any() and below.any() and np.count_nonzero(coefficients) <= MOST_TERMS:
                 found.append((clearness, power, exponents, above, below))
@@ -62,7 +75,7 @@ def _monomials(count: int, degree: int) -> Indices:
     return np.array([np.bincount(choice, minlength=count + 1)[1:] for choice in choices])
 
 
-def _relation(table: Floats, weight: Floats) -> tuple[float, Floats]:
+def relation(table: Floats, weight: Floats) -> tuple[float, Floats]:
     """How clearly one sum of the table's rows is zero, and its coefficients, without those that
     are only error. They are all zero if no sum stands out."""
     coefficients, kept = np.zeros(len(table)), np.arange(len(table))

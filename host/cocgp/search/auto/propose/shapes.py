@@ -146,7 +146,7 @@ def added(
     if not 0 < np.ptp(u) < np.inf:
         return
     shapes, logged = _shapes(space.functions, space.defined)
-    if u.min() >= 0 and space.vocabulary.real_powers and rng.random() < 0.3:
+    if u.min() >= 0 and space.vocabulary.real_powers and rng.random() < space.chances.log_index:
         # At zero, the shapes of a logarithm have limits that a low enough value gives.
         u = np.log(np.maximum(u, u[u > 0].min() / 30))
         shapes, form = logged, call("log", form)
@@ -167,11 +167,11 @@ def _best_index(
 ) -> tuple[Gap, Tape]:
     tape, kind = gaps[0].tape, "single"
     columns = pool.some_columns(space, tape, MOST_COLUMNS, rng)
-    if len(columns) > 1 and rng.random() < (0.6 if outlook.lawful else 0.25):
+    if len(columns) > 1 and rng.random() < space.chances.combined_index[outlook.lawful]:
         columns = pool.some_columns(space, tape, space.tuning.columns, rng)
-        gaps, kind = gaps[:2], "product" if rng.random() < 0.7 else "sum"
+        gaps, kind = gaps[:2], "product" if rng.random() < space.chances.product_index else "sum"
     factors = [edits.column(column) for column in columns.tolist()]
-    if kind == "single" and len(tape) > 1 and rng.random() < 0.3:
+    if kind == "single" and len(tape) > 1 and rng.random() < space.chances.own_index:
         sums = np.array(edits.some(np.flatnonzero(tape[:, OP] == ADD), MOST_COLUMNS // 2, rng))
         factors = pool.subformulas(tape, np.r_[sums, sums - 1])
     finder = pool.IndexFinder(factors, pool.values(space, factors, outlook.rows), kind)

@@ -13,28 +13,28 @@ from cocgp.fitting.sweep import BLOCK
 from cocgp.fitting.tape import Tape
 
 STEP = 1e-6
-NEGLIGIBLE = (0.003, 0.15)  # between these shares of the strongest, a direction may be only error
 LEAST_PIVOT = 0.3  # of a row's largest entry, so that an exponent of 1 beside a 3 can be chosen
-NEAR_WHOLE = 0.25
+NEAR_HALF = 0.2
 
 
 def reduction(
-    tape: Tape, table: Floats, columns: list[int], rng: np.random.Generator
+    tape: Tape, table: Floats, columns: list[int], negligible: float, rng: np.random.Generator
 ) -> tuple[Floats, Floats] | None:
     """The exponents of the product in front, and a row of whole ones for each dimensionless
-    product. Gives None if the slopes show none."""
+    product. Gives None if the slopes show none. A direction that is weaker than the `negligible`
+    share of the strongest is taken for the approximation's error."""
     slopes = _slopes(tape, table, columns)
     if not np.isfinite(slopes).all():
         return None
     _, strengths, directions = np.linalg.svd(slopes, full_matrices=False)
-    span = directions[strengths > strengths[0] * np.exp(rng.uniform(*np.log(NEGLIGIBLE)))]
+    span = directions[strengths > strengths[0] * negligible]
     _eliminate(span, np.abs(span[:, -1]).argmax(), -1)
     span = span[np.argsort(-np.abs(span[:, -1])), :-1]
     for row in range(1, len(span)):
         sizes = np.abs(span[row])
         _eliminate(span, row, rng.choice(np.flatnonzero(sizes >= LEAST_PIVOT * sizes.max())))
     whole = np.round(2 * span) / 2
-    if not np.abs(span - whole).max() < NEAR_WHOLE * 0.8:
+    if not np.abs(span - whole).max() < NEAR_HALF:
         return None
     products = whole[1:] * np.where((whole[1:] % 1).any(axis=1), 2, 1)[:, None]
     return whole[0], products

@@ -77,10 +77,10 @@ def freed(space: Space, base: Entry, outlook: Outlook, rng: Generator) -> Iterat
     if not len(adds):
         return
     if space.vocabulary.real_powers:
-        if rng.random() < 0.7:
+        if rng.random() < space.chances.widen:
             columns = edits.some(space.positive, space.tuning.columns, rng)
             tape = edits.widen(tape, edits.pick(adds, rng) - 1, columns)
-        if rng.random() < 0.3:
+        if rng.random() < space.chances.raise_whole:
             tape = edits.raised(tape)
     tape = edits.loosened(tape, unsign=False)
     views.use_signs(tape, space.sample, space.vocabulary.real_powers)

@@ -19,12 +19,12 @@ def digits(y: Floats) -> int:
 
 def step(y: Floats) -> float:
     """The power of ten that every value is a multiple of, or else zero."""
-    values = y[y != 0][:GLANCE].tolist()
+    values = y[y != 0][:GLANCE].tolist() if digits(y) < 17 else []
     places = [
         int(exponent) - len(mantissa.rstrip("0").partition(".")[2])
         for mantissa, _, exponent in (f"{value:.14e}".partition("e") for value in values)
     ]
-    return 10.0 ** min(places) if places and digits(y) < 17 else 0.0
+    return 10.0 ** min(places) if places else 0.0
 
 
 def rounding_errors(y: Floats) -> Floats:
@@ -41,7 +41,8 @@ def exact_tolerances(y: Floats, spread: float) -> Floats:
     precision = 5 * 0.1**kept if kept >= FEWEST_EXACT_DIGITS else 0.0
     if (y == y.astype(np.float32)).all() and (y != y.astype(np.float16)).any() and kept > 9:
         precision = SINGLE_PRECISION
-    saved = precision * sizes + (step(y) if step(y) < COARSEST_EXACT * spread else 0.0)
+    last_place = step(y)
+    saved = precision * sizes + last_place * (last_place < COARSEST_EXACT * spread)
     saved = np.minimum(saved, COARSEST_EXACT * spread)
     return np.maximum(
         saved, np.clip(FULL_PRECISION * sizes, 1e-14 * sizes, 1e-9 * spread + 1e-14 * sizes)

@@ -207,8 +207,11 @@ class Judge:
 def robust_spread(view: Sample) -> float:
     """The target's mean square about its middle, which a few wild values don't inflate."""
     y, scales = view.y[: view.size], view.scales[: view.size]
-    squares = np.square((y - np.median(y)) * scales)
-    return float(np.minimum(squares, np.quantile(squares, 0.9) * 10 or np.inf).mean()) + view.floor
+    squares = np.sort(np.square((y - np.sort(y)[len(y) // 2]) * scales))
+    return (
+        float(np.minimum(squares, squares[9 * (len(y) - 1) // 10] * 10 or np.inf).mean())
+        + view.floor
+    )
 
 
 def _level(sample: Sample) -> float:

@@ -41,6 +41,7 @@ def _shapes() -> list[Shape]:
     forms = [plus_one(V), plus_one(V), plus_one(square), plus_one(square, -1), growth]
     forms += [call("exp", scale(square, -1)), plus_one(growth), plus_one(growth, -1)]
     forms += [call("tanh", V), call("log", V), terms.add(growth, call("exp", scale(V, -1)))]
+    forms += [call("exp", call("abs", V))]
     shapes = [Shape.of(form, rates) for form in forms]
     waves = [call(name, V) for name in ("sin", "cos")]
     shapes += [Shape.of(form, grid) for form in waves for grid in (rates, frequencies)]

@@ -46,7 +46,7 @@ def _ratio(space: Space, piece: Piece) -> Iterator[Proposal]:
         return
     values, wanted = pool.values(space, piece.inputs, rows), piece.wanted
     sureness = piece.scales * np.abs(wanted)
-    weight = np.minimum(sureness / np.quantile(sureness, SURE), 1)
+    weight = np.minimum(sureness / np.sort(sureness)[int(SURE * rows)], 1)
     has_root = vocabulary.raises(0.5) and ((wanted > 0).all() or (wanted < 0).all())
     found = []
     for degree in range(1, MOST_DEGREE + 1):

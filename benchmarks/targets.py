@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import json
 import os
 import subprocess
 import tempfile
@@ -18,13 +19,18 @@ LAWS = ("3*x0 + 1", "x0*x1 + x2", "x0*x1/(x0 + x2) + cos(x2)", "2.4*exp(-0.31*x0
 
 
 def start(_):
-    fit = "fit", "F3", "--time", "1"
-    print(f"--help: {command('--help', repeats=5)[0]:.2f} s (target 0.3)")
-    print(f"fit F3 --time 1: {command(*fit, '--quiet', repeats=3)[0]:.2f} s (target 3.5)")
+    write_table("data.csv", *table(200, 3))
+    fit = "fit", "data.csv", "--time", "1", "--json"
     empty_cache = os.environ | {"XDG_CACHE_HOME": os.path.abspath("cache")}
-    seconds, said = command(*fit, env=empty_cache, stderr=subprocess.STDOUT)
-    assert b"Compiling" in said
-    print(f"the same, for the first time: {seconds:.1f} s (target 30)")
+    with open("said", "w+") as said:
+        first, _ = command(*fit, env=empty_cache, stderr=said)
+        assert said.seek(0) == 0 and "Compiling" in said.read()
+        command(*fit, env=empty_cache, stderr=said)  # a longer search may reach another kernel
+        runs = [command(*fit, env=empty_cache, stderr=said) for _ in range(3)]
+    overhead = np.median([whole - json.loads(out)["search_seconds"] for whole, out in runs])
+    print(f"--help: {command('--help', repeats=5)[0]:.2f} s (target 0.3)")
+    print(f"a fit of a second, apart from its search: {overhead:.2f} s (target 1.5)")
+    print(f"the whole of it, for the first time: {first:.1f} s (target 30)")
 
 
 def predict(_):

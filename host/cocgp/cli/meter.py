@@ -15,6 +15,9 @@ DAY = 24 * 3600
 def meter(total: float | None = None) -> Iterator[Callable[..., None]]:
     """Gives `show(status, done=0, detail=None)`. With a total, it estimates the time left. `detail`
     gives more text, and is called only for a terminal."""
+    if not log.isEnabledFor(logging.INFO):
+        yield lambda *_: None
+        return
     from rich.console import Console
     from rich.progress import (
         BarColumn,
@@ -25,7 +28,7 @@ def meter(total: float | None = None) -> Iterator[Callable[..., None]]:
     )
     from rich.table import Column
 
-    live = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
+    live = sys.stderr.isatty()
     text = Column(no_wrap=True, overflow="ellipsis", ratio=1)
     progress = Progress(
         BarColumn(12),

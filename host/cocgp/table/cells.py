@@ -54,10 +54,11 @@ def parse(cells: "Series", decimal: str, marks: Sequence[str]) -> tuple[Floats, 
     # Under a decimal comma a point may group thousands, so it must not pass as a decimal sign.
     plain = cells.str.replace_many([".", ","], ["?", "."]) if decimal == "," else cells
     numbers = plain.cast(float, strict=False)
-    if (spelled := cells.set(numbers.is_not_null(), None).str.contains(_NUMBER[decimal])).any():
+    words = cells.set(numbers.is_not_null(), None)
+    if (spelled := words.str.contains(_NUMBER[decimal])).any():
         plain = cells.str.replace_many(_TO_PLAIN[decimal]).zip_with(spelled, plain)
         numbers = plain.cast(float, strict=False)
-    words = cells.set(numbers.is_not_null(), None)
+        words = cells.set(numbers.is_not_null(), None)
     is_missing = words.str.contains(f"(?i)^(?:{_MARK.pattern})$") | words.is_in(list(marks))
     return numbers.to_numpy(), words.set(is_missing, None), words.fill_null(plain)
 

@@ -51,10 +51,10 @@ def drop_summaries(table: Table) -> None:
 
 def _labelled_summaries(table: Table, end: int) -> Iterator[int]:
     """A label alone marks a summary only below all the data; elsewhere its numbers must agree."""
-    labels: dict[int, str] = {}
+    labels, first = dict[int, str](), max(table.rows - _LONGEST_CHECKED, 0)
     for words in (column.words for column in table.columns if column.words is not None):
-        found = words.str.contains(_LABEL.format("|".join(_STATISTICS))).arg_true()
-        labels.update((row, words[row]) for row in found.tail(_MOST_CHECKED))
+        found = words[first:].str.contains(_LABEL.format("|".join(_STATISTICS))).arg_true()
+        labels.update((row, words[row]) for row in first + found.tail(_MOST_CHECKED))
     if not labels:
         return
     data, uses = np.setdiff1d(np.arange(end), list(labels), True), Counter(labels.values())

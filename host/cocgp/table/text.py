@@ -19,7 +19,7 @@ from cocgp.table.layout import Layout, find_layout
 from cocgp.table.types import MAX_COLUMNS, MAX_LINE, ReadOptions, Record, Table
 from cocgp.wording import counted
 
-BLOCK_BYTES = 16_000_000
+BLOCK_BYTES = 8_000_000
 MAX_PREAMBLE = 2_000
 _HEAD_CHARACTERS = 60_000
 _SEPARATORS = ("\t", ";", ",", "|", " ")
@@ -51,7 +51,7 @@ def read_text(path: Path, options: ReadOptions, keep_text: bool) -> Table:
                     f"the table has {layout.width}; mend it, or pass --separator or --header"
                 )
         builder.add(frame, numbers)
-        line += block.count(b"\n")
+        line += _count_breaks(block)
     return builder.table()
 
 
@@ -59,8 +59,13 @@ def _count_lines(path: Path) -> int:
     breaks, block = 0, b""
     with path.open("rb") as file:
         for block in iter(partial(file.read, 1 << 18), b""):
-            breaks += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+            breaks += _count_breaks(block)
     return breaks + (not block.endswith(b"\n"))
+
+
+def _count_breaks(block: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
 
 
 def _blocks(path: Path, skipped: int, separator: str, width: int) -> Iterator[bytes]:
@@ -68,7 +73,7 @@ def _blocks(path: Path, skipped: int, separator: str, width: int) -> Iterator[by
     with path.open("rb") as file:
         for _ in range(skipped):
             file.readline()
-        least = BLOCK_BYTES // 16  # the first shows the decimal sign, and is slower to read
+        least = BLOCK_BYTES // 8  # the first shows the decimal sign, and is slower to read
         while file.peek(1):
             start = file.tell()
             file.seek(start + least)
@@ -100,7 +105,7 @@ def _regular(block: bytes, separator: str, builder: Builder) -> pl.DataFrame | N
     gaps = frame.null_count().row(0)
     if not frame.height or (spaced and (any(gaps) or b"\t" in block)):
         return None
-    if quoted and frame.height != block.count(b"\n"):  # a cell of several lines
+    if quoted and frame.height != _count_breaks(block):  # a cell of several lines
         return None
     # A row with no number may be an empty line, or a row of marks.
     numbers = pl.col(pl.Float64).is_not_null()
@@ -131,12 +136,12 @@ def _has_tidy_quotes(block: bytes, separator: str) -> bool:
     text = np.frombuffer(block, np.uint8)
     quotes = np.flatnonzero(text == ord('"'))
     opens, closes = quotes[::2], quotes[1::2]
-    before, after, edges = text[opens - 1], text[closes + 1], f'{separator}"\r\n'.encode()
+    if len(opens) != len(closes):
+        return False
+    before, after = text[opens - 1], text[closes + 1]
+    strays = (before.tobytes() + after.tobytes()).translate(None, f'{separator}"\r\n'.encode())
     firsts = text[opens[before != ord('"')] + 1].tobytes()  # of the cells
-    is_whole = len(opens) == len(closes) and not np.r_[before, after].tobytes().translate(
-        None, edges
-    )
-    return is_whole and not any(sign in firsts for sign in f"{separator} \t".encode())
+    return not strays and not any(sign in firsts for sign in f"{separator} \t".encode())
 
 
 def _mended(text: str, separator: str, first_line: int, width: int) -> tuple[pl.Series, Any]:

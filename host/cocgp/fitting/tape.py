@@ -38,10 +38,11 @@ def to_tape(a: Sum) -> Tape:
     seen = set()
     for place, (op, value, state) in enumerate(rows):
         # Fitting leaves two constants equal only if they were one, or both were rounded.
-        if state == FREE and (op, abs(value)) in seen and not simple_form(value):
+        job = op == POWER, abs(value)
+        if state == FREE and job in seen and not simple_form(value):
             rows[place] = op, value, TIED
         elif state == FREE:
-            seen.add((op, abs(value)))
+            seen.add(job)
     return np.array(rows)
 
 
@@ -117,8 +118,8 @@ def find_parameters(tape: Tape, parameters: Indices) -> None:
         count += tape[i, STATE] == FREE
         parameters[i] = count * (tape[i, STATE] == FREE)
         for j in range(i if tape[i, STATE] == TIED else 0):
-            alike = tape[j, OP] == tape[i, OP] and abs(tape[j, VALUE]) == abs(tape[i, VALUE])
-            if alike and tape[j, STATE] == FREE:
+            alike = (tape[j, OP] == POWER) == (tape[i, OP] == POWER)
+            if alike and abs(tape[j, VALUE]) == abs(tape[i, VALUE]) and tape[j, STATE] == FREE:
                 parameters[i] = (
                     parameters[j] if tape[j, VALUE] == tape[i, VALUE] else -parameters[j]
                 )

@@ -26,6 +26,7 @@ class Prior:
     nesting: float = 3.0  # for each function that a function lies within; laws seldom nest them
     rare_power: float = 4.0  # a whole or half power that `_POWERS` lacks
     real_power: float = 2.5  # a fitted one
+    odd_base: float = 1.5  # more for an unusual power of a bracket or a function
     odd_argument: float = 1.5  # a root or a high power inside a function
     unscaled: float = 2.5  # exp or tanh of a term with no constant, which few units would allow
     repeat: float = 1.0  # a factor that the formula already has, as in x^n/(x^n + k)
@@ -44,7 +45,7 @@ class Prior:
         rough = min(self.regression + self.linear * len(plain), 0) * bool(form.offset)
         ones = sum([abs(c) == 1 for _, c in (*form.terms, ((), form.offset))])
         rough += self.chance_one * ones
-        close = self.offset * bool(form.offset and form.terms)
+        close = self.offset * any(c != -form.offset for _, c in form.terms) * bool(form.offset)
         close += self.lone_one * ones * (ones < len(form.terms) + bool(form.offset))
         return (
             roughness * rough
@@ -77,6 +78,7 @@ class _Reading:
         if (atom, exponent) in met:
             return prior.repeat
         nats += prior.odd_argument * (depth > 0 and abs(exponent) not in (1, 2))
+        nats += prior.odd_base * (op not in COLUMNS and abs(exponent) not in (0.5, 1, 2))
         if op in COLUMNS:
             nats += max(self._choice, 1 + prior.return_of_column) if atom in met else self._choice
         elif op == "sum":

@@ -163,3 +163,19 @@ def test_a_hard_law_splits_into_easier_ones(rng, law):
     fresh = rng.uniform(0.7, 5, (50, 3))
     assert result.solved and result.model.formula.size <= 22
     assert result.model.predict(fresh) == pytest.approx(sympy.lambdify([*"xab"], law)(*fresh.T))
+
+
+def test_a_curve_that_saturates_from_zero_has_two_constants(rng):
+    x = np.linspace(0, 12, 60)
+    model = found(x, 7.3 * (1 - np.exp(-0.41 * x)) + rng.normal(0, 0.05, 60), 20_000).model
+    assert [c.value for c in model.constants] == pytest.approx([7.3, 0.41], rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_few_levels_get_no_wave_that_swings_between_them(seed):
+    rng, levels = np.random.default_rng(seed), np.array([1.0, 2, 3, 4, 5, 6])
+    x, effects = levels.repeat(20), rng.normal(size=6)
+    model = found(x, effects.repeat(20) + rng.normal(0, 0.3, 120)).model
+    for wave in model.sympy().atoms(sympy.sin, sympy.cos):
+        phases = sympy.lambdify(sympy.Symbol("x"), wave.args[0])(levels)
+        assert np.median(np.diff(np.sort(phases))) <= 1

@@ -95,8 +95,12 @@ def divided(rows: list[Row], unit: float) -> list[Row]:
 
 def tied(tape: Tape) -> Tape:
     """Makes one parameter of two constants that are nearly equal. Of many, some are by chance, so
-    they must do the same job: raise or multiply the same columns."""
+    they must do the same job: raise or multiply the same columns, or make c·(1 − f)."""
     tape, starts = tape.copy(), views.outline(tape)[0]
+    if tape[0, STATE] == tape[-1, STATE] == FREE:
+        offset, coefficient = tape[0, VALUE], tape[-1, VALUE]
+        if starts[-2] == 1 and abs(offset + coefficient) < NEARLY_EQUAL * abs(offset):
+            tape[-1, VALUE], tape[-1, STATE] = -offset, TIED
     leaders: dict[tuple[float, ...], int] = {}
     for place in np.flatnonzero((tape[:, STATE] == FREE) & (tape[:, OP] != NUMBER)).tolist():
         operand = tape[starts[place - 1] : place]

@@ -20,7 +20,7 @@ from cocgp.formula.terms import Sum
 from cocgp.objectives import Penalty
 from cocgp.search.auto.front import Entry
 from cocgp.search.auto.sample import Space
-from cocgp.search.auto.wildness import Wildness
+from cocgp.search.auto.wildness import Wildness, has_unseen_wave
 
 FEWEST_ROWS_FOR_OUTLIERS = 10
 LEAST_OUTLIER = 1e4  # exact tolerances; a law that cancels digits may be off by less
@@ -132,6 +132,8 @@ class Judge:
         if not math.isfinite(least) or (wanted and not wanted(size, verdict.cost, least)):
             return None
         if not space.vocabulary.admits(form):
+            return None
+        if not verdict.exact and has_unseen_wave(tape, space.sample):
             return None
         if not is_bounded(tape, space.ranges):
             if not (self._shows_its_poles(size, len(constants), verdict) and self._is_finite(tape)):

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from cocgp.circuits.area import storage_bits
 from cocgp.circuits.netlist import Node, bits_for
 
+LINE_BYTES = 16  # of code on a Cortex-M0, to add a line to a table
+
 
 class Table(NamedTuple):
     name: str
@@ -34,10 +36,13 @@ def statements(nodes: Sequence[Node]) -> tuple[list[Table], list[str], str]:
     for node in nodes:
         name, type, operands = names[node], integer_type(node), [names[arg] for arg in node.args]
         if node.op == "rom" or (node.op == "rank" and len(node.numbers) > 1):
-            entries = node.numbers
+            entries, line = _less_a_line(node)
             table = Table(f"{name}_table", entries, storage_type(min(entries), max(entries)))
             tables.append(table)
-            lines += (_look_up if node.op == "rom" else _search)(node, name, table, *operands)
+            if node.op == "rom":
+                lines += _look_up(node, name, table, line, *operands)
+            else:
+                lines += _search(node, name, table, *operands)
         elif node.op == "rows":
             lines += _rows(node, name, *operands)
         elif node.op == "clamp":  # an input may hold any word of its type
@@ -61,9 +66,28 @@ def _working_type(node: Node) -> str:
     return max(integer_type(node, *node.args), integer_type(node.args[0], more=growth))
 
 
-def _look_up(node: Node, name: str, table: Table, index: str) -> list[str]:
-    type = integer_type(node)
-    return [f"const {type} {name} = ({type}){table.at(_less(index, node.args[0].low))};"]
+def _less_a_line(node: Node) -> tuple[Sequence[int], tuple[int, int] | None]:
+    """A table's entries, less a slope and a start if they then take a narrower type."""
+    entries = node.numbers
+    if node.op != "rom" or node.bits > 29:
+        return entries, None
+    slope = round((entries[-1] - entries[0]) / max(len(entries) - 1, 1))
+    rest = [entry - slope * place for place, entry in enumerate(entries)]
+    start = min(rest)
+    wide, narrow = bits_for(min(entries), max(entries)), bits_for(0, max(rest) - start)
+    if len(entries) * (storage_bits(wide) - storage_bits(narrow)) // 8 <= LINE_BYTES:
+        return entries, None
+    return [entry - start for entry in rest], (slope, start)
+
+
+def _look_up(
+    node: Node, name: str, table: Table, line: tuple[int, int] | None, index: str
+) -> list[str]:
+    type, place = integer_type(node), _less(index, node.args[0].low)
+    value = f"({type}){table.at(place)}"
+    if line:
+        value = _less(f"{value} + ({type})({place}) * {line[0]}", -line[1])
+    return [f"const {type} {name} = {value};"]
 
 
 def _search(node: Node, name: str, table: Table, a: str) -> list[str]:

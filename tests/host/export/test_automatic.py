@@ -42,6 +42,12 @@ THERMOCOUPLE = call("add", times(0.32, A), times(20, call("sin", times(1e-3, A))
 # Name: the formula, its table's columns, the error, and the kind of proof
 CASES = {
     "even table": (THERMOCOUPLE, [ADC], 0.25, "exhaustive"),
+    "nearly a line": (
+        call("add", times(0.3, A), times(2e-6, call("square", A))),
+        [ADC],
+        0.01,
+        "exhaustive",
+    ),
     "uneven table": (call("pow", A, number(0.4)), [ADC], 0.02, "exhaustive"),
     "parabolas": (call("erf", A), reals((-2, 3)), 2e-5, "exhaustive"),
     "corners": (

@@ -49,6 +49,16 @@ def test_noise_near_the_specification_buys_no_long_formula():
     assert result.solved and result.model.formula.size <= 8
 
 
+def test_a_wrong_row_of_a_calibration_table_is_named(cocgp, write_table):
+    x = np.linspace(300, 3700, 50).round()
+    y = 3 * np.sqrt(x) + np.random.default_rng(0).normal(0, 0.03, 50) + 2 * (np.arange(50) == 20)
+    write_table({"x": x, "y": y})
+    fit = "fit data.csv --max-error 0.25 --template"
+    assert "1 row off by more, and line 22" in cocgp(fit, "3*sqrt(x)").err
+    spiked = cocgp(fit, "a*sqrt(x) + b*exp(-(x - 1688)^2/99)")
+    assert "only for line 22." in spiked.err and "solved" in spiked.out
+
+
 def test_a_long_table_resumes_as_if_it_had_not_stopped():
     X, y = rare_layer(20_000)
     settings = Settings(loss="max", generations=40_000)

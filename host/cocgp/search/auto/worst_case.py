@@ -84,9 +84,12 @@ class WorstCase(Auto):
         return np.nan_to_num(errors, nan=1e100, posinf=1e100, copy=False)
 
     def _check_goal(self) -> None:
-        """A long formula that meets a specification must last, as a short law may be near."""
-        for size, entry in sorted(self._archive.main.niches.items()):
-            if self._fooling is not None or (self._solution and size >= self._solution.size):
+        """A long formula that meets a specification must last, as a short law may be near. One
+        that a shorter one outranks has only followed the noise, and does not count."""
+        main = self._archive.main
+        entries = main.niches.values() if self.settings.tolerance else main.undominated
+        for entry in sorted(entries, key=lambda entry: entry.size):
+            if self._fooling is not None or (self._solution and entry.size >= self._solution.size):
                 break
             if self._may_be_enough(entry) and (formula := self._finisher.formula(entry)):
                 if self.data.accepts(formula.expression):
@@ -130,7 +133,15 @@ class WorstCase(Auto):
         fit = [place for place, error in errors.items() if error <= enough]
         if not fit or (self._solution and least > self.settings.goal[0]):  # type: ignore[operator]
             return usual
-        return self._archive.main.undominated[min(fit)]
+        shortest = self._archive.main.undominated[min(fit)]
+        return shortest if least <= allowed else self._outranked_within(allowed) or shortest
+
+    def _outranked_within(self, allowed: float) -> Entry | None:
+        """The shortest formula of all that meets the specification, however it ranks."""
+        for _, entry in sorted(self._archive.main.niches.items()):
+            if (formula := self._plain_if_within(entry, allowed)) and formula.error <= allowed:
+                return entry
+        return None
 
     def _plain_if_within(self, entry: Entry, error: float) -> Formula | None:
         """Scored on all rows, unless the subset already shows a larger error."""

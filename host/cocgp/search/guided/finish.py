@@ -83,9 +83,10 @@ class Finisher:
         steps = (
             STEPS if isinstance(rows, Joint) or len(rows.y) <= self._space.tuning.sample_rows else 4
         )
-        if data.settings.goal[0] is None:
-            refitted = Descent(fit, rows).run(fit, steps, PRECISION)[1]
-            fit = refitted if self._referee.admits(chosen._replace(fit=refitted)) else fit
+        refitted = Descent(fit, rows).run(fit, steps, PRECISION)[1]
+        before, after = (data.accepts(self._written(each)[0]) for each in (fit, refitted))
+        if after >= before and self._referee.admits(chosen._replace(fit=refitted)):
+            fit = refitted
         fit = self._shortened(chosen._replace(fit=fit)) if chosen.exact else fit
         fit = _unsigned(fit, rows)
 

@@ -120,7 +120,10 @@ class Guided(Method):
                         question.hear(own[rank])
             self._may_stop = True
             self._review()
-        return self._inquiry.formulas(final)
+        front, chosen = self._inquiry.formulas(final)
+        if final and (allowed := self.settings.max_error):
+            self.solved = (front[chosen].worst_error or 0) <= allowed
+        return front, chosen
 
     def outliers(self, formula: Formula) -> tuple[int, ...]:
         return self._inquiry.outliers(formula)

@@ -10,15 +10,17 @@ import laws
 import numpy as np
 import regression
 
-from cocgp.search.auto import Tuning
+from cocgp.search.auto.tuning import Chances, Tuning
 
 NEVER = (0.0, 0.0)
+HOST_MOVES = ("products", "shapes", "factors", "straightened", "ratios")
 VARIANTS = {  # settings, and tuning
     "auto": ([], {}),
     "random subsets": (["subset=random"], {}),
     "all rows": (["subset=all"], {}),
     "hardly any evolution": (["offspring=1"], {"work": 1}),
-    "islands alone": ([], dict.fromkeys(["products", "shapes", "factors", "straightened"], NEVER)),
+    "islands alone": ([], dict.fromkeys(HOST_MOVES, NEVER)),
+    "no pieces": ([], {"chances": Chances(piece=NEVER)}),
     "no lineages": ([], {"lineages": 0}),
     "no snapping": ([], {"snapping": False}),
     "squared loss": (["loss=squared"], {}),

@@ -77,7 +77,7 @@ def command(line, args):
             return f"--{name}"
     first, *rest = shlex.split(
         line.format(
-            every_tool="--tools cocgp,operon,rils_rols",
+            every_tool="--tools cocgp,operon,rils_rols,eggp",
             first_three="--tools cocgp --seeds 50 --only F1,F2,F3",
             **{name: path and shlex.quote(str(path.resolve())) for name, path in paths.items()},
         )

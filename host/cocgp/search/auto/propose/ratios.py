@@ -46,7 +46,9 @@ def _ratio(space: Space, piece: Piece) -> Iterator[Proposal]:
         return
     values, wanted = pool.values(space, piece.inputs, rows), piece.wanted
     sureness = piece.scales * np.abs(wanted)
-    weight = np.minimum(sureness / np.sort(sureness)[int(SURE * rows)], 1)
+    weight = np.minimum(
+        sureness / np.sort(sureness)[int((SURE - 1) * min(rows, space.size)) - 1], 1
+    )
     has_root = vocabulary.raises(0.5) and ((wanted > 0).all() or (wanted < 0).all())
     found = []
     for degree in range(1, MOST_DEGREE + 1):
@@ -94,7 +96,7 @@ def relation(table: Floats, weight: Floats) -> tuple[float, Floats]:
         if clearness < CLEAR:
             break
         errors = strengths[-1] * np.linalg.norm(directions[:-1] / strengths[:-1, None], axis=0)
-        evidence = np.abs(directions[-1]) / errors * np.sqrt(len(weight) - len(kept))
+        evidence = np.abs(directions[-1]) / errors * np.sqrt(np.count_nonzero(weight) - len(kept))
         if evidence.min() > SIGNIFICANT:
             coefficients[kept] = directions[-1] / units[kept]
             break

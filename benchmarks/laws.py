@@ -46,8 +46,11 @@ def cocgp(X, y, seed, args):
 
 
 def by_peer(name, X, y, seed, args):
-    text = searching.peer(name).recover(X, y, args.seconds, seed)
-    return forms.parsed(text, X.shape[1]), ""
+    peer = searching.peer(name)
+    try:
+        return forms.parsed(peer.recover(X, y, args.seconds, seed), X.shape[1]), ""
+    except Exception as error:  # such as an overflow in a peer, which is then a miss
+        return sympy.Integer(0), f"failed: {error!r}"
 
 
 def outcomes(tool, args):

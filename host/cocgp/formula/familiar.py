@@ -10,7 +10,7 @@ from cocgp.formula.constants import find_constants
 from cocgp.formula.expression import Expression, call, number
 from cocgp.formula.printed import node_count, to_expression
 from cocgp.formula.rewrites import multiplied_out
-from cocgp.formula.terms import COLUMNS, Atom, Product, Sum, add
+from cocgp.formula.terms import COLUMNS, ONE, Atom, Product, Sum, add, power
 
 SPARE_NODES = 3  # that multiplying out may add
 
@@ -33,8 +33,7 @@ def regauged(a: Sum, divisor: Callable[[Sum], float]) -> Sum:
 
 def as_known(a: Sum) -> Sum:
     """A logistic over 1, a saturation with its power on top, and no bracket that saves nothing."""
-    a = regauged(a, lambda bracket: abs(bracket.offset) * is_logistic(bracket) or 1.0)
-    a = _saturating(a)
+    a = _saturating(regauged(_divided_out(a), _known_gauge))
     for place, (product, _) in enumerate(a.terms):
         if any(atom.op == "sum" and exponent == 1 for atom, exponent in product):
             opened = multiplied_out(a, place)
@@ -48,9 +47,31 @@ def as_known(a: Sum) -> Sum:
     return a
 
 
+def _known_gauge(bracket: Sum) -> float:
+    """A logistic's constant is 1, and so is the coefficient of a Lorentzian's square."""
+    match bracket.terms:
+        case [([(Atom("sum", Sum([([(column, 1)], _)], _)), 2)], k)] if column.op in COLUMNS:
+            return float(k) if k > 0 and bracket.offset > 0 else 1.0
+    return abs(bracket.offset) * is_logistic(bracket) or 1.0
+
+
+def _divided_out(a: Sum) -> Sum:
+    """c/(b + k/D), for a bracket D, becomes c/b − (c·k/b²)/(D + k/b)."""
+    for term in a.terms:
+        match term:
+            case ([(Atom("sum", Sum([([(Atom("sum", inner), -1)], k)], b)), -1)], c) if b:
+                rest = add(add(a, Sum((term,)), -1), ONE, c / b)
+                return add(rest, power(add(inner, ONE, k / b), -1), -c * k / b**2)
+    return a
+
+
 def _saturating(a: Sum) -> Sum:
-    """c/(b + k/x^n), and c/b − c/(b + k·x^n), become d·x^n/(x^n + e)."""
+    """c/(b + k/x^n), c/b − c/(b + k·x^n) and c·x^n/(b + k·x^n) become d·x^n/(x^n + e)."""
     match a.terms:
+        case [([first, (Atom("sum", Sum([([second], k)], b)), -1)], _)] if (
+            first == second and first[0].op in COLUMNS and k > 0 and b > 0
+        ):
+            return regauged(a, lambda _: k)
         case [([(Atom("sum", Sum([([(atom, exponent)], k)], b)), -1)], c)] if (
             atom.op in COLUMNS and k * b > 0
         ):

@@ -18,6 +18,9 @@ PROBLEMS = {
     "corner": lambda a, b, c: a - b**2 + (1 + c) * (a * b) ** 150,
     "near_pole": lambda a, b, c: np.sqrt(a + b) + 2e-5 * (1 + b) / (c + 2e-5),
     "blow_up": lambda a, b, c: np.log(1 + a * c) + np.exp(20 * (a + b + c - 2.95)),
+    "dip": lambda a, b, c: np.exp(a * b) - 0.6 / np.cosh(((c - 0.23) / 1e-4).clip(-50, 50)),
+    "spot": lambda a, b, c: a / (1 + c) + np.exp(-((a - 0.3) ** 2 + (b - 0.6) ** 2) / 1e-4),
+    "ridge": lambda a, b, c: a + c**2 + np.exp(-(((a - b) / 2e-4) ** 2)),
 }
 
 

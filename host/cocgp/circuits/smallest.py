@@ -51,6 +51,11 @@ def smallest(
     raise Unbuildable(failure)
 
 
+def unproved(formula: Expression, error: float, spans: Mapping[int, Span]) -> Circuit:
+    """The circuit that `smallest` would try to prove first."""
+    return _Search(formula, spans).circuits(error * SAFETY, False)[0]
+
+
 class _Search:
     def __init__(self, formula: Expression, spans: Mapping[int, Span]) -> None:
         self._formula, self._spans = formula, spans

@@ -28,6 +28,13 @@ def test_a_trainer_breeds_the_rows_where_it_fails_into_the_predictor():
     assert len(set(predictor.rows)) == count
 
 
+def test_a_narrow_peak_that_the_extreme_row_shows_is_bred_and_patched():
+    rng = np.random.default_rng(0)
+    X = rng.random((200_000, 2))
+    y = X[:, 0] + 2 / (1 + ((X[:, 1] - 0.7) / 1e-4) ** 2) + rng.uniform(-0.01, 0.01, len(X))
+    assert fit(X, y, Settings(loss="max", tolerance=0.05, hit_share=1, generations=20_000)).solved
+
+
 def test_a_rare_region_of_a_long_table_is_fitted():
     X, y = rare_layer(200_000)
     result = fit(X, y, Settings(max_error=0.08, generations=300_000))

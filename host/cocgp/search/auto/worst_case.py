@@ -10,9 +10,10 @@ from cocgp.arrays import Floats, Indices
 from cocgp.devices import Epoch
 from cocgp.fitting.minimax import fit_worst
 from cocgp.formula.evaluate import evaluate
+from cocgp.formula.expression import Expression, call
 from cocgp.model import Formula
 from cocgp.search.auto.front import Entry
-from cocgp.search.auto.hard_rows import HardRows
+from cocgp.search.auto.hard_rows import HardRows, patches
 from cocgp.search.auto.method import Auto
 from cocgp.search.auto.sample import Space
 from cocgp.search.auto.subsets import Subsets
@@ -30,7 +31,7 @@ class WorstCase(Auto):
 
     _predictor: HardRows | None = None
     _next_trainer: float = FIRST_TRAINER
-    _fooling: Floats | None = None  # the errors, on all rows, of a formula that fooled the subset
+    _fooling: Expression | None = None  # a formula that did worse on all rows than on the subset
     _found_at = 0  # the steps when the solution last got shorter
 
     def _new_space(self) -> Space:
@@ -53,24 +54,24 @@ class WorstCase(Auto):
     @property
     def _trainer_is_due(self) -> bool:
         due = self._fooling is not None or self._steps >= self._next_trainer
-        return bool(self._predictor) and due
+        return due and len(self.data.y) > self._tuning.sample_rows
 
     def start(self, epoch: Epoch) -> None:
-        if self._predictor and self._trainer_is_due and not self._in_flight:
-            self._train(self._predictor)
+        if self._trainer_is_due and not self._in_flight:
+            self._train()
         super().start(epoch)
 
-    def _train(self, predictor: HardRows) -> None:
-        errors, self._fooling = self._fooling, None
+    def _train(self) -> None:
+        best = self._space.printed(self._space.form(self._archive.main.best().tape))
+        trainer, self._fooling = self._fooling or best, None
         self._next_trainer = max(self._steps * TRAINER_SPACING, self._steps + FIRST_TRAINER)
-        if self.settings.subset == "random":
+        if (predictor := self._predictor) and self.settings.subset == "random":
             self._see(predictor, predictor.random(self.rng))
-            return
-        if errors is None:
-            best = self._space.form(self._archive.main.best().tape)
-            errors = self._errors(self._space.printed(best))
-        if predictor.is_fooled(errors):
+        elif predictor and predictor.is_fooled(errors := self._errors(trainer)):
             self._see(predictor, predictor.bred(errors, self.rng))
+        X = self.data.X[rows := self._space.rows]
+        for patch in patches(X, np.nan_to_num(self.data.y[rows] - evaluate(trainer, X))):
+            self.suggest(call("add", trainer, patch))
 
     def _see(self, predictor: HardRows, rows: Indices) -> None:
         predictor.rows, solution = rows, self._solution
@@ -79,7 +80,7 @@ class WorstCase(Auto):
         self._subsets = Subsets(self.settings, self._islands.pool, self._islands.most_rows)
         self._solution = solution and self._judge.entry(self._space.form(solution.tape))
 
-    def _errors(self, expression: Any) -> Floats:
+    def _errors(self, expression: Expression) -> Floats:
         errors = np.abs(self.data.y - evaluate(expression, self.data.X))
         return np.nan_to_num(errors, nan=1e100, posinf=1e100, copy=False)
 
@@ -108,10 +109,8 @@ class WorstCase(Auto):
         return exact
 
     def _suspect(self, formula: Formula) -> None:
-        if self._predictor and self._predictor.is_fooled(
-            errors := self._errors(formula.expression)
-        ):
-            self._fooling = errors
+        if self._predictor and self._predictor.is_fooled(self._errors(formula.expression)):
+            self._fooling = formula.expression
 
     def formulas(self, final: bool) -> tuple[list[Formula], int]:
         front, chosen = super().formulas(final)

@@ -17,9 +17,12 @@ log = logging.getLogger(__name__)
 
 
 def facts_of(result: "Result", data: Dataset, held: Dataset | None) -> dict[str, Any]:
+    from cocgp.formula.symbolic import size
+
     model = result.model
     front = [
-        {"formula": model.text(index), "size": entry.size, "r2": entry.r2, "error": entry.error}
+        {"formula": model.text(index), "size": size(entry.expression, model.features)}
+        | {"r2": entry.r2, "error": entry.error}
         | ({} if entry.area is None else {"area": entry.area})
         for index, entry in enumerate(model.front)
     ]

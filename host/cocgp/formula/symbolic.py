@@ -139,8 +139,9 @@ def to_text(formula: sympy.Expr, digits: int | None = None, plain: bool = False)
 
 
 @lru_cache(maxsize=1024)
-def size(expression: Expression) -> int:
+def size(expression: Expression, names: tuple[str, ...] = ()) -> int:
+    """With the `names` that it is printed in, SymPy needn't build the formula twice."""
     inputs = max((int(node.value) for node in expression.walk() if node.op == "input"), default=0)
-    names = tuple(f"x{index}" for index in range(inputs + 1))
+    names = names or tuple(f"x{index}" for index in range(inputs + 1))
     formula = _built(expression, names, tanh, sympy.Float)
     return sum(1 for _ in sympy.preorder_traversal(formula))

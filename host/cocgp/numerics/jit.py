@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 log = logging.getLogger(__name__)
@@ -29,11 +31,10 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
 
     def decorate(function: Callable[..., Any]) -> Any:
         folder = user_cache_path("cocgp") / "kernels" / _digest(function.__module__)
-        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            return numba.njit(cache=_is_writable(folder), **_OPTIONS | options)(function)
-        finally:
-            numba.config.CACHE_DIR = usual
+        compiled = numba.njit(**_OPTIONS | options)(function)
+        if _is_writable(folder):
+            compiled._cache = _Cache(function, folder)
+        return compiled
 
     return decorate(function) if function else decorate
 
@@ -47,6 +48,21 @@ def leaf(function: Callable[..., Any]) -> Any:
 def pointed_to(function: Callable[..., Any]) -> Any:
     """A leaf that another kernel takes as an argument, for which it needs an entry point for C."""
     return kernel(function, _nrt=False, no_cfunc_wrapper=False)
+
+
+class _Cache(FunctionCache):
+    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            super().__init__(function)
+        finally:
+            numba.config.CACHE_DIR = usual
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own would first spend 0.3 s importing what only compiling needs."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @cache

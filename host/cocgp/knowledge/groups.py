@@ -21,7 +21,7 @@ class Groups:
 
     @classmethod
     def of(cls, column: str, cells: NDArray[Any]) -> "Groups":
-        labels = tuple(sorted(set(map(as_label, cells.tolist()))))
+        labels = tuple(sorted(set(map(as_label, set(cells.tolist())))))
         if len(labels) > MAX_LABELS:
             raise InputError(f"{column!r} has {len(labels):,} labels, and may have {MAX_LABELS}")
         return cls(column, labels)
@@ -33,7 +33,9 @@ class Groups:
     def codes(self, cells: NDArray[Any]) -> NDArray[np.int64]:
         """Each cell's place among the labels, or −1."""
         places = {label: place for place, label in enumerate(self.labels)}
-        return np.array([places.get(as_label(cell), -1) for cell in cells.tolist()], np.int64)
+        each = cells.tolist()
+        own = {cell: places.get(as_label(cell), -1) for cell in set(each)}
+        return np.fromiter(map(own.__getitem__, each), np.int64, len(each))
 
     def widened(self, X: Floats, cells: NDArray[Any]) -> Floats:
         """X with a column for each label. A row with another label has none set."""

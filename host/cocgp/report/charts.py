@@ -82,11 +82,12 @@ def shortened(name: str, length: int = _LABEL_LENGTH) -> str:
 
 
 def front(axes: Axes, model: Model) -> None:
-    sizes, errors = [entry.size for entry in model.front], [entry.error for entry in model.front]
+    cost = "size" if model.formula.area is None else "area"
+    sizes, errors = zip(*((getattr(f, cost), f.error) for f in model.front), strict=True)
     axes.step(sizes, errors, "o-", where="post", color=BLUE, markersize=5)
-    axes.plot(model.formula.size, model.formula.error, "o", color=ORANGE, ms=9, label="chosen")
+    axes.plot(sizes[model.chosen], model.formula.error, "o", color=ORANGE, ms=9, label="chosen")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set_xlabel("size")
+    axes.set_xlabel(cost)
     _error_axis(axes, errors)
     axes.legend()
 

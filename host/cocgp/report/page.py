@@ -1,5 +1,6 @@
 """Gathers what the report shows, and fills its template."""
 
+from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
@@ -51,6 +52,7 @@ def render(result: Result, settings: Settings, data: Dataset, held: Dataset | No
         changed={
             f.name: v for f in fields(settings) if (v := getattr(settings, f.name)) != f.default
         },
+        given=[*_given(model, settings, data)],
         score_name="Accuracy" if model.classes else "R²",
         rows=len(data.y),
         held_rows=len(held.y) if held else 0,
@@ -72,6 +74,29 @@ def render(result: Result, settings: Settings, data: Dataset, held: Dataset | No
         graph=graph(model.formula.searched, model.features, model.target),
         predictor=_predictor(result, data, shown),
     )
+
+
+def _given(model: Model, settings: Settings, data: Dataset) -> Iterator[tuple[str, str]]:
+    """What the user said of the table."""
+    shape = [f"never falls with {name}" for name in settings.increasing or ()]
+    shape += [f"never rises with {name}" for name in settings.decreasing or ()]
+    shape += ["is above 0"] * settings.positive
+    subject = f"The chance of {model.classes[-1]}" if model.classes else "The formula"
+    allowed, worst = (
+        model.specification and model.specification.max_error,
+        model.formula.worst_error,
+    )
+    said = {
+        "Template": settings.template,
+        "Start": settings.start,
+        "Functions": "; ".join(settings.define or ()),
+        "Units": settings.units,
+        "Shape": shape and f"{subject} {', and '.join(shape)}, as proved over the columns' ranges",
+        "Error bars": data.side_names.get("sigma"),
+        "Groups": model.groups and f"{model.groups.column}: {listed(model.groups.labels)}",
+        "Worst error allowed": allowed and f"{allowed:g}, {'not ' * ((worst or 0) > allowed)}met",
+    }
+    return ((name, str(text)) for name, text in said.items() if text)
 
 
 def _confusion(model: Model, data: Dataset) -> list[list[int]]:

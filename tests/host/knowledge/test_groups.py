@@ -28,7 +28,7 @@ def test_a_saved_model_predicts_exports_and_names_a_new_label(cocgp):
     TABLE.to_csv("data.csv", index=False)
     ran = cocgp("fit data.csv --group sample --template A*exp(-k*t) --out m.json --report r.html")
     assert "Constants of A*exp(-k*t)" in ran.out and "k[a b] = 0.30" in ran.out
-    assert "k[=c]" in Path("r.html").read_text()
+    assert all(text in Path("r.html").read_text() for text in ("k[=c]", "sample: =c, a b"))
     Path("new.csv").write_text("t,sample\n1,d\n1,zinc\n1,\n")
     ran = cocgp("predict m.json new.csv --json")
     assert ran.json["predictions"] == [pytest.approx(5.2 * np.exp(-2.4), 0.03), None, None]

@@ -68,6 +68,13 @@ def test_a_constant_that_the_rows_cannot_fix_says_so():
     assert [np.isfinite(constant.error) for constant in model.constants_] == [False, False, True]
 
 
+def test_a_threshold_is_placed_though_a_wrong_one_fits_most_rows_exactly():
+    X = np.random.default_rng(1).uniform(0, 4, (200, 2))
+    y = np.where(X[:, 0] > 0.8, 2 * X[:, 1] + 1, 0)
+    model = SymbolicRegressor(template="(p*x1 + q)*step(x0 - c)").fit(X, y)
+    assert model.predict(X) == pytest.approx(y)
+
+
 def test_only_the_part_is_searched_for():
     t, u, v = np.random.default_rng(1).uniform(0.5, 3, (3, 150))
     y = 4 * np.exp(-1.7 * t) + u / v**2

@@ -170,7 +170,8 @@ class Classification(Inquiry):
         problem = self._problem(terms)
         full = next(problem.shrinking(*self._prices_and_signs(terms)))
         self._column_nats = self._column_nats or max(
-            COLUMN_NATS, min(COLUMN_SHARE * full.loss, math.log(len(self._X)) / 2)
+            COLUMN_NATS,
+            min(COLUMN_SHARE * full.loss, math.log(len(self._X) ** 0.5 * len(columns) + 1)),
         )
         terms, table = [terms[place] for place in full.kept], problem.table[full.kept]
         copies, every = -(-SCATTERED_ROWS // len(self._X)), np.arange(len(terms))

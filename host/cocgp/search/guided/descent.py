@@ -74,6 +74,7 @@ class Restarts:
         self.guessed = [index for index in range(len(fit.names)) if index not in linear]
         # Were each column in a unit of its own, a constant's unit would show what it scales with.
         units = np.eye(rows.X.shape[1] + 1)
+        self._has_step = any(node.op == "step" for node in fit.expression.walk())
         self._powers = of_constants(fit.expression, [1.0] * len(fit.values), units)[0]
 
     def best(self, leaders: list[Fit], rows: Rows, rng: np.random.Generator) -> tuple[float, Fit]:
@@ -91,7 +92,12 @@ class Restarts:
         values, share = np.array(fit.typical), rng.choice([0.3, 0.6, 1.0])
         drawn = [index for index in self.guessed if rng.random() < share]
         for index in drawn or rng.permutation(self.guessed)[:1].tolist():
-            values[index] = self._value(self._powers[index], rows, rng)
+            value = self._value(self._powers[index], rows, rng)
+            if self._has_step and rng.random() < 0.5:  # no slope leads a threshold to its place
+                value = (
+                    values[index] + (value - values[index]) * rng.normal() * 100 ** -rng.random()
+                )
+            values[index] = value
         # A leader's linear constants may be huge and cancel, which no single step would undo.
         values[[k for k in range(len(fit.names)) if k not in self.guessed]] = 1.0
         return fit.shared(values.tolist())

@@ -41,7 +41,9 @@ class Finisher:
         """The shortest formula that is within the tolerance; or with none, an exact one."""
         referee = self._referee
         if self._data.settings.goal[0] is None:
-            return referee.best if referee.best.exact else None
+            # A template's other constants may yet suit the rows that these leave out.
+            is_whole = referee.best.rows.scales.all() or not referee.best.fit.names
+            return referee.best if referee.best.exact and is_whole else None
         for size, candidate in sorted(referee.kept.items()):
             if self._meets_goal.get(size, (None,))[0] is not candidate.fit:
                 accepted = self._data.accepts(candidate.fit.written(self._width)[0])

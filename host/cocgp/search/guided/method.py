@@ -35,10 +35,11 @@ class Guided(Method):
     ) -> None:
         """`auto` starts a plain search."""
         super().__init__(data, device, clock)
-        self.format = self.format if self.settings.format else None
+        # A named format can't pick a class, so those go on to the automatic one.
+        self.format = self.format if self.settings.format and not data.known.classes else None
         if data.known.template and not data.known.template.parts:
             tuning = replace(tuning, outlier_nats=TEMPLATE_OUTLIER_NATS)
-        space = Space(data, tuning, None)
+        space = Space(data, tuning, self.format)
         self.scales, self._auto = space.scales, auto
         kind = (
             (odds if data.known.template else Classification) if data.known.classes else Regression
@@ -51,7 +52,7 @@ class Guided(Method):
         # An exact formula may be a long way to write a law, until a search has had its say.
         known = data.known
         self._may_stop = bool(
-            self.settings.goal[0] or (known.template and not known.template.parts)
+            self.settings.tolerance or (known.template and not known.template.parts)
         )
         self._review()
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cocgp.arrays import Floats
+from cocgp.circuits.program import lower
 from cocgp.fitting import evidence, screening
 from cocgp.fitting.poles import is_bounded
 from cocgp.fitting.tape import to_tape
@@ -23,6 +24,7 @@ from cocgp.search.guided.descent import Descent
 from cocgp.search.guided.fits import Fit
 from cocgp.search.guided.holding import Holder
 from cocgp.search.guided.rows import Drawn, Integrated, Joint, Penalised, Rows
+from cocgp_hdl.number import Format
 
 STEPS = 12
 MOST_NUMBERS = 400  # that are fitted at once
@@ -128,8 +130,11 @@ class Referee:
         return Candidate(fit, size, cost, merit, exact, rows) if math.isfinite(merit) else None
 
     def admits(self, candidate: Candidate) -> bool:
-        """It has the shape that was asked for, and no pole that the user didn't write."""
+        """It has the shape that was asked for, and no pole that the user didn't write. What was
+        searched for also runs in the format, if there is one."""
         space, fit, shape = self._space, candidate.fit, self._known.shape
+        if space.format and self.kept and not fit.names and not self._runs_in(space.format, fit):
+            return False
         may_have_poles = candidate.exact or self._known.template or fit.names
         if may_have_poles and not shape:
             return True
@@ -139,6 +144,13 @@ class Referee:
             if shape:
                 return all(shape.holds(form, space.atoms, space.ranges, True) for form in forms)
             return all(is_bounded(to_tape(form), space.ranges) for form in forms)
+        return False
+
+    def _runs_in(self, format: Format, fit: Fit) -> bool:
+        space = self._space
+        with suppress(*UNUSABLE):
+            form = to_form(fit.written(self.sample.X.shape[1])[0], space.columns)
+            return not lower(space.searched(form), format).run(space.scaled)[1]
         return False
 
     def _verdict(self, predicted: Floats) -> tuple[float, bool, Rows]:

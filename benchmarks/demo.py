@@ -41,9 +41,9 @@ VARIANTS = {
 
 if __name__ == "__main__":
     options = searching.parser(__doc__, seeds=10)
-    options.add_argument("--generations", type=int, default=2400, help="on model")
+    options.add_argument("--generations", type=int, default=3200, help="on model")
     args = options.parse_args()
-    names, *rows = np.loadtxt(TABLE, str, delimiter=",")
+    names, *rows = np.genfromtxt(TABLE, str, delimiter=",")
     X, y = np.array(rows, float)[:, :-1], np.array(rows, float)[:, -1]
 
     def finds(stand_in=None, tuning=None, **settings):

@@ -218,7 +218,7 @@ class Cluster(Pool):
                 self._client.wait_for_workers(1)
             self._client.run(to_thread, warm_up, on_error="ignore")
             self._cleanup.push(cleanup.pop_all())
-        self._ready = Future()
+        self._ready, self._ended = Future(), deque[tuple[Task, Future[Any]]]()
         self._ready.set_result(None)
 
     def share(self, value: object) -> None:
@@ -243,12 +243,17 @@ class Cluster(Pool):
         with _explaining_failures():
             return self._client.submit(_call, work, (), pure=False)
 
-    def _collect(self, task: Task | None, ready: Future[Any], sent: Future[Any]) -> None:
-        with self._lock:
-            self._sent -= 1
-        if task:
-            task.settle(_explaining_failures()(sent.result))
+    def _collect(self, task: Any, ready: Future[Any], sent: Future[Any]) -> None:
+        self._ended.append((task, sent))
         self._news.set()
+
+    def _wait(self) -> None:
+        """The caller fetches the results, as another thread would hang if the client closed."""
+        super()._wait()
+        while self._ended:
+            task, sent = self._ended.popleft()
+            self._sent -= 1
+            task.settle(_explaining_failures()(sent.result))
 
 
 @contextmanager

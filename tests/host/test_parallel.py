@@ -7,6 +7,7 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
 from operator import truediv
+from threading import current_thread
 from uuid import uuid4
 
 import distributed
@@ -187,6 +188,17 @@ def test_a_shared_object_reaches_each_dask_worker_once_and_then_leaves(cluster):
         copies = results(pool, lambda copy: time.sleep(0.02) or copy, shared, count=20)
         assert len(set(copies)) == 2
     assert not [name for name in cluster.scheduler.worker_plugins if "cocgp" in name]
+
+
+def test_only_the_caller_fetches_from_a_cluster(cluster, monkeypatch):
+    """A fetch in another thread never ends if the pool closes meanwhile, nor does the process."""
+    threads, fetch = set(), distributed.Future.result
+    monkeypatch.setattr(
+        distributed.Future, "result", lambda self: threads.add(current_thread()) or fetch(self)
+    )
+    with parallel.executor(scheduler=cluster.scheduler_address) as pool:
+        assert results(pool, abs, -1) == [1] * 8
+    assert threads == {current_thread()}
 
 
 def test_a_scheduler_that_stops_is_named(cluster):

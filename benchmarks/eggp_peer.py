@@ -11,8 +11,16 @@ NODE_NATS = 1.5  # what a node must add to the log likelihood, to choose from eg
 
 
 def recover(X, y, seconds, seed):
+    """Columns far from 1 in size are scaled, as eggp's constants start near 1."""
+    sizes = np.median(np.abs(np.c_[X, y]), axis=0)
+    *units, unit = np.where((sizes > 0.01) & (sizes < 100) | (sizes == 0), 1, sizes).tolist()
     model = EGGP(gen=10_000, max_time=round(seconds), maxSize=30, nonterminals=FUNCTIONS)
-    front = model.fit(X, y).results
-    left = np.maximum(1 - front["R2_train"].to_numpy(float), 1e-16)
-    best = np.nanargmin(len(y) / 2 * np.log(left) + NODE_NATS * front["size"].to_numpy())
-    return str(sympy.parse_expr(front["Expression"].iloc[best].lower(), dict(SPELLINGS)))
+    front, columns = model.fit(X / units, y / unit).results, sympy.symbols(f"x:{X.shape[1]}")
+    scaled = {x: x / each for x, each in zip(columns, units, strict=True) if each != 1}
+    formulas = [
+        unit * sympy.parse_expr(text.lower(), dict(SPELLINGS)).xreplace(scaled)
+        for text in front["Expression"]
+    ]
+    errors = [np.mean((sympy.lambdify(columns, each)(*X.T) - y) ** 2) for each in formulas]
+    nats = len(y) / 2 * np.log(errors) + NODE_NATS * front["size"].to_numpy()
+    return str(formulas[np.nanargmin(nats)])

@@ -27,6 +27,7 @@ LEAST_OUTLIER = 1e4  # exact tolerances; a law that cancels digits may be off by
 EXACT_BONUS = 1.0  # in cost, over an approximation that is as close on average
 ROWS_PER_EXACT_CONSTANT, SPARE_EXACT_ROWS = 4, 12  # with fewer, an exact fit proves no law
 MOST_POLE_CONSTANTS, FEWEST_POLE_ROWS, POLE_UNEXPLAINED = 3, 50, 0.003  # of a noisy law with a pole
+WHOLE = 1e-7
 _NO_SITES = np.zeros(0, np.int64)
 
 
@@ -189,6 +190,8 @@ class Judge:
         view, tuning = self.view(verdict), self.space.tuning
         jacobian = views.linearise(tape, view, len(view.y), _NO_SITES)[0]
         variance = float(np.einsum("r,r", jacobian[-1], jacobian[-1])) / view.size + view.floor
+        if verdict.exact:  # a small whole number has no digits to pay for
+            constants = constants * (abs(constants - np.rint(constants).clip(-9, 9)) > WHOLE)
         nats = self._digits * evidence.digits(jacobian, constants, variance, tuning.most_digits)
         screening.extend(jacobian[:-1], 0)
         return nats, tuning.leaning * evidence.leaning(jacobian[:-1])

@@ -88,7 +88,7 @@ def relation(table: Floats, weight: Floats) -> tuple[float, Floats]:
     scaled = table * (weight / lengths) / units[:, None]
     if not np.isfinite(scaled).all():
         return 0.0, coefficients
-    triangle, clearness = np.linalg.qr(scaled.T, "r"), 0.0
+    triangle, clearness = np.asarray(np.linalg.qr(scaled.T, "r")), 0.0
     while len(kept) > 1:
         _, strengths, directions = np.linalg.svd(triangle[:, kept], full_matrices=False)
         strengths = np.maximum(strengths, 1e-14)

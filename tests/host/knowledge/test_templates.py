@@ -51,6 +51,15 @@ def test_error_bars_give_chi_squared_and_the_errors(cocgp, write_table, template
     assert errors == pytest.approx(np.sort(covariance.diagonal() ** 0.5), 0.01)
 
 
+@pytest.mark.parametrize("energy", [12_000, 18_000])
+def test_error_bars_over_many_decades_give_the_law(energy):
+    x = np.linspace(300, 600, 30)
+    exact = 1e13 * np.exp(-energy / x)
+    y, settings = exact * (1 + 0.03 * NOISE[:30]), Settings(generations=4000)
+    model = fit(x[:, None], y, settings, sigma=0.03 * exact).model
+    assert model.predict(x[:, None]) == pytest.approx(exact, rel=0.05, abs=0)
+
+
 def test_a_bar_of_zero_is_named(cocgp, write_table):
     write_table({"t": T, "bar": np.arange(60) != 4, "y": T})
     assert "line 6" in cocgp("fit data.csv --sigma bar").refusal

@@ -94,7 +94,10 @@ class Space:
         kept, copies, weights = _without_copies(self._keys(X), y, weights)
         weights *= 1 if self.loss.learns else copies
         absolute = self.loss.penalty == Penalty.ABSOLUTE
-        return rows[kept], Sample.of(X[kept].T, y[kept], weights, absolute)
+        sample = Sample.of(X[kept].T, y[kept], weights, absolute)
+        # Error bars may weigh the largest values least, and their rounding with them.
+        share = np.square(sample.y * sample.scales).sum() / (np.square(y[kept]).sum() or 1)
+        return rows[kept], sample._replace(floor=max(sample.floor * min(share, 1), 1e-290))
 
     def price(self, rng: np.random.Generator, most: float) -> float:
         """A price for each node, in cost, drawn evenly over the scales that matter."""

@@ -43,7 +43,7 @@ class Judge:
     def __init__(self, space: Space) -> None:
         self.space, tuning, size = space, space.tuning, space.size
         self._wildness = Wildness(space.sample, space.ranges, space.varying)
-        self._exact_cost = 2 * float(np.log(space.tolerances).mean())
+        self._exact_cost = 2 * float(np.log(space.tolerances * space.sample.scales[:size]).mean())
         # Enough constants would pass through any rows at all.
         self._most_constants = min(max(2 * (size - 1) // 3, 2), space.distinct - 1)
         self._spreads = list(map(robust_spread, space.stretched))
@@ -212,7 +212,9 @@ class Judge:
 def robust_spread(view: Sample) -> float:
     """The target's mean square about its middle, which a few wild values don't inflate."""
     y, scales = view.y[: view.size], view.scales[: view.size]
-    squares = np.sort(np.square((y - np.sort(y)[len(y) // 2]) * scales))
+    below = np.cumsum(scales[order := np.argsort(y)] ** 2)
+    middle = y[order[np.searchsorted(below, below[-1] / 2, "right") % len(y)]]
+    squares = np.sort(np.square((y - middle) * scales))
     return (
         float(np.minimum(squares, squares[9 * (len(y) - 1) // 10] * 10 or np.inf).mean())
         + view.floor

@@ -18,6 +18,7 @@ from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from cocgp import interruption
 from cocgp.errors import CocgpError, DeviceError, InputError
 
 log = logging.getLogger(__name__)
@@ -117,7 +118,8 @@ class Pool(Executor):
         self.hire()
         start = time.monotonic()
         task.deadline = min(task.deadline, start + self._patience)
-        if own := self._take(task) or (start > task.deadline and task):
+        is_late = start > task.deadline or interruption.requested.is_set()
+        if own := self._take(task) or (is_late and task):
             own.settle()
             self._patience = max(self._patience, 2 * (time.monotonic() - start))
         else:
@@ -201,6 +203,7 @@ class Cluster(Pool):
         from asyncio import to_thread
 
         super().__init__(sys.maxsize)
+        self._patience = math.inf
         try:
             from distributed import Client
 

@@ -7,6 +7,7 @@ import math
 import threading
 from collections import deque
 from dataclasses import replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,10 +23,10 @@ from cocgp.search.published import EPOCH, Published
 
 # Legs start short and grow with the search, as the other islands run on to the end of the leg in
 # which one finds a solution.
-FIRST_LEG_EPOCHS, LEG_SHARE = 16, 1 / 3
-LEGS_AHEAD = 3  # so that quick islands keep the cores busy while a slow one is awaited
-LEG_ROWS = 100_000_000  # scored in the longest leg: 0.2 s or so, beside which Dask's 10 ms is small
-ROWS_PER_OFFSPRING = 200  # take as long to score as an offspring takes to breed
+FIRST_LEG_EPOCHS, LEG_SHARE = 32, 1 / 2
+LEGS_AHEAD = 4  # so that quick islands keep the cores busy while a slow one is awaited
+LEG_ROWS = 100_000_000  # scored in the longest leg: 0.3 s or so, beside which Dask's 10 ms is small
+ROWS_PER_OFFSPRING = 100  # take as long to score as an offspring takes to breed
 ROWS_PER_JUDGED_ROW = 3  # likewise for the check of each epoch's parent on the whole table
 
 
@@ -34,9 +35,15 @@ class Leg(NamedTuple):
 
     state: dict[str, Any]
     report: Report
-    best: dict[int, tuple[float, Program]]
+    best: list[tuple[int, tuple[float, Program]]]  # an error and a program for each size
     solution: Program | None
     predictor_rows: Any
+
+    def then(self, later: "Leg") -> "Leg":
+        counts = map(sum, zip(self.report[2:], later.report[2:], strict=True))
+        return later._replace(
+            report=Report(*later.report[:2], *counts), best=self.best + later.best
+        )
 
 
 class _Sent(NamedTuple):
@@ -73,23 +80,25 @@ class Islands(Published):
                 self._send(island, self._states[island], self._generations, epoch)
 
     def finish(self) -> list[tuple[Report, int]]:
-        length, reserve = self._queues[0][0].epoch.generations, self.clock.reserve
-        legs: list[Leg] = []
-        for island, queue in enumerate(self._queues):
-            while not (queue[0].task.done() or (legs and self.clock.expired())):
+        first_queue, reserve = self._queues[0], self.clock.reserve
+        length = first_queue[0].epoch.generations
+        for queue in self._queues:
+            while not (queue[0].task.done() or (self.clock.expired() and queue is not first_queue)):
                 self._run_ahead()
                 self._pool.pursue(queue[0].task)
-            self._run_ahead()
-            # Once the time is up, every leg that has ended counts, and no other is awaited.
-            for _ in range(len(queue) if self.clock.expired() else 1):
-                if queue[0].task.done():
-                    legs.append(queue.popleft().task.result())
-                    self._states[island] = legs[-1].state
+        self._run_ahead()
+        # Once the time is up, every leg that has ended counts, and no other is awaited.
+        legs, is_last = list[Leg](), self.clock.expired()
+        for island, queue in enumerate(self._queues):
+            count = sum(sent.task.done() for sent in queue) if is_last else 1
+            if ended := [queue.popleft().task.result() for _ in range(count)]:
+                legs.append(reduce(Leg.then, ended))
+                self._states[island] = legs[-1].state
         self._generations, self.clock.reserve = self._generations + length, reserve
         first = min(legs, key=lambda leg: (not leg.solution, leg.report.generations))
         self._solution, self.solved = first.solution, bool(first.solution)
         for leg in legs:
-            for size, (error, program) in leg.best.items():
+            for size, (error, program) in leg.best:
                 if size not in self._best or error < self._best[size][0]:
                     self._judge(program)
         leader = min(legs, key=lambda leg: leg.report.score)
@@ -124,11 +133,14 @@ class Islands(Published):
         return Epoch(seed, length // epoch * epoch or max(length, 1))
 
     def _run_ahead(self) -> None:
+        if self.clock.expired():
+            return
         for island, queue in enumerate(self._queues):
             if 0 < len(queue) <= LEGS_AHEAD and (last := queue[-1]).task.done():
-                leg = self._leg_from(last.end)
-                if last.end + leg.generations <= (self.settings.generations or math.inf):
-                    self._send(island, last.task.result().state, last.end, leg)
+                done, leg = last.task.result(), self._leg_from(last.end)
+                budget = self.settings.generations or math.inf
+                if not done.solution and last.end + leg.generations <= budget:
+                    self._send(island, done.state, last.end, leg)
 
     def _send(self, island: int, state: dict[str, Any], begin: int, epoch: Epoch) -> None:
         seed = epoch.seed << 16 | island
@@ -164,4 +176,4 @@ def _run_leg(shared: _Shared, state: dict[str, Any], seed: int, generations: int
     counts = spent.generations, spent.point_evaluations // island._size, spent.node_evaluations
     report = Report(island._parents[0], island._scores[0], *counts)
     state = island.state() | {"best": []}
-    return Leg(state, report, island._best, island._solution, island.predictor_rows)
+    return Leg(state, report, [*island._best.items()], island._solution, island.predictor_rows)

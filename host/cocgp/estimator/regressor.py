@@ -168,8 +168,9 @@ def _with_target(X: Any, y: Any) -> Any:
         return np.column_stack([X, *(own for own in y.T if not (own[:, None] == X).all(0).any())])
     from pandas import DataFrame
 
-    y = DataFrame(y).set_axis(X.index).rename(columns={0: "y"})
-    return X.join(y[[name for name in y if not X.eq(y[name], axis=0).all().any()]])
+    table, targets = X.select_dtypes("number").to_numpy(), DataFrame(y).rename(columns={0: "y"})
+    columns = {str(name): own.to_numpy() for name, own in targets.items()}
+    return X.assign(**{k: v for k, v in columns.items() if not (v[:, None] == table).all(0).any()})
 
 
 def _joined(columns: list[Floats], unseen: Indices) -> Floats:

@@ -1,13 +1,18 @@
 """Labels, such as samples or materials, which a formula sees as columns of 0 and 1."""
 
+import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
 from cocgp.errors import InputError
+
+log = logging.getLogger(__name__)
 
 MAX_LABELS = 100
 
@@ -24,6 +29,7 @@ class Groups:
         labels = tuple(sorted(set(map(as_label, set(cells.tolist())))))
         if len(labels) > MAX_LABELS:
             raise InputError(f"{column!r} has {len(labels):,} labels, and may have {MAX_LABELS}")
+        warn_of_twins(labels)
         return cls(column, labels)
 
     @property
@@ -46,5 +52,14 @@ class Groups:
 
 
 def as_label(cell: object) -> str:
-    """The numbers 1 and 1.0 are one label."""
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    """The numbers 1 and 1.0 are one label, and so are two ways to encode an accent."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else normalize("NFC", str(cell))
+
+
+def warn_of_twins(labels: Iterable[str]) -> None:
+    """Such labels are often one, mistyped. They may be two, as Co and CO are."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        twin = seen.setdefault(normalize("NFKC", label).casefold().strip(" .,"), label)
+        if twin != label:
+            log.warning("%r and %r are taken as two labels; if they are one, mend it.", twin, label)

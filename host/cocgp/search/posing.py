@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
 from cocgp.errors import InputError
-from cocgp.knowledge.groups import Groups
+from cocgp.knowledge.groups import Groups, warn_of_twins
 from cocgp.knowledge.known import Known
 from cocgp.knowledge.series import Series
 from cocgp.objectives import LOSSES
@@ -53,6 +53,7 @@ def posed(data: Data, features: Sequence[str], target: str, sides: Sides) -> tup
     settings, X, y, names = data.settings, data.X, data.y, [*features]
     data.check_columns(features, target)
     _check_combination(data, sides)
+    warn_of_twins(sides.classes)
     if settings.rate is not None and target not in names:
         X, names = np.column_stack([X, y]), [*names, target]
     known = Known.read(settings, names, target, sides.classes)

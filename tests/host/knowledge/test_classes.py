@@ -70,6 +70,7 @@ def test_each_of_several_classes_has_its_own_constants():
     peer = LogisticRegression(C=np.inf, tol=1e-9).fit(X, y)
     assert model.predict_proba(X) == pytest.approx(peer.predict_proba(X), abs=2e-3)
     assert [each.name for each in model.constants_[2:4]] == ["c_1", "a_2"]
+    assert SymbolicClassifier(template="x0 - 1").fit(X, X[:, 0] > 1).score(X, X[:, 0] > 1) == 1
     with pytest.raises(ValueError, match="two classes"):
         SymbolicClassifier(increasing="x0").fit(X, y)
 

@@ -6,6 +6,7 @@ import pytest
 
 from cocgp import SymbolicRegressor
 from cocgp.export import TARGETS
+from cocgp.knowledge.groups import Groups
 
 RNG = np.random.default_rng(0)
 RATES = {"a b": 0.3, "=c": 1.1, "d": 2.4}
@@ -43,6 +44,12 @@ def test_a_column_that_was_left_out_is_suggested(cocgp):
     TABLE.assign(shift=RNG.choice(["day", "night"], 90)).to_csv("data.csv", index=False)
     told = cocgp("fit data.csv --generations 400 --quiet").err
     assert "try --group sample" in told and "shift" not in told
+
+
+def test_labels_that_may_be_one_are_named(caplog):
+    cells = np.array(["foam", "Foam.", "caf\u00e9", "cafe\u0301", 1, 1.0], object)
+    assert Groups.of("cup", cells).labels == ("1", "Foam.", "café", "foam")
+    assert "'Foam.' and 'foam' are taken as two" in caplog.text
 
 
 def test_the_estimator_takes_a_column_of_categories_or_groups():

@@ -78,6 +78,13 @@ def test_a_template_is_fitted_at_the_edge_of_its_shape():
     assert np.std(model.predict(x[:, None]) - y) == pytest.approx(np.std(best - y), 0.005)
 
 
+def test_an_exact_fit_gives_way_to_the_shape():
+    x = np.linspace(-2, 2, 41)
+    model = SymbolicRegressor(template="a*x0^3 + b*x0", increasing="x0").fit(x[:, None], x**3 - x)
+    best = (x**3 - x) @ x**3 / (x**3 @ x**3)
+    assert [each.value for each in model.constants_] == pytest.approx([best, 0], abs=0.005)
+
+
 @pytest.mark.parametrize(("floor", "above"), [(1e-4, True), (-1e-4, False)])
 def test_terms_that_nearly_cancel_are_proved_closely(floor, above):
     expression, _ = read(f"x^4 - 8*x^3 + 22*x^2 - 24*x + 9 + z^2 + {floor}")  # (x − 1)²(x − 3)²

@@ -55,9 +55,11 @@ class Holder:
     def _fitted(self, fit: Fit, rows: Rows, margin: float) -> Fit:
         """By sequential quadratic programming."""
 
-        def misfit(fit: Fit) -> float:
+        def misfit(fit: Fit) -> tuple[float, float]:
+            """The shape comes first."""
             lowest = self._heights(fit.predict(self._X, self._codes)).min()
-            return rows.total(fit.predict(rows.X, rows.codes)) * (1 + max(0.5 - lowest / margin, 0))
+            shortfall = np.nan_to_num(margin / 2 - lowest, nan=np.inf)
+            return max(shortfall, 0), rows.total(fit.predict(rows.X, rows.codes))
 
         least = misfit(fit)
         for _ in range(STEPS):
@@ -68,7 +70,7 @@ class Holder:
                 if (reached := misfit(trial)) < least:
                     fit, least = trial, reached
                     break
-            if not least < (1 - SETTLED) * before:
+            if least == before or (not before[0] and least[1] > (1 - SETTLED) * before[1]):
                 break
         return fit
 
@@ -81,10 +83,12 @@ def _step(residuals: Floats, slopes: Floats, lifts: Floats, wanted: Floats) -> F
     from scipy.optimize import nnls
 
     lengths = np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-300
-    slopes, size = slopes / lengths, np.linalg.norm(residuals) + 1e-300
+    slopes = slopes / lengths
     axes = np.linalg.inv(np.linalg.cholesky(slopes @ slopes.T + DAMPING * np.eye(len(slopes))))
     free, lifts = axes @ slopes @ residuals, axes @ (lifts / lengths)
-    table = np.vstack([lifts, (wanted - free @ lifts) / size])
+    lacks = wanted - free @ lifts
+    size = max((lacks / (np.linalg.norm(lifts, axis=0) + 1e-300)).max(), 0) or 1.0
+    table = np.vstack([lifts, lacks / size])
     table /= np.linalg.norm(table, axis=0) + 1e-300
     goal = np.eye(len(table))[-1]
     *along, last = table @ nnls(table, goal)[0] - goal

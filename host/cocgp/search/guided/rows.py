@@ -160,10 +160,10 @@ class Drawn(Joint):
     def linearised(self, predicted: Floats, slopes: Floats) -> tuple[Floats, Floats]:
         """Fisher's scoring, as least squares with a residual for every class."""
         chances = self._chances(predicted)
-        blocks = np.pad(slopes.reshape(len(slopes), len(chances) - 1, -1), ((0, 0), (1, 0), (0, 0)))
+        blocks = np.pad(slopes.reshape(len(slopes), *chances[1:].shape), ((0, 0), (1, 0), (0, 0)))
         roots = np.sqrt(chances + 1e-30)
         moves = (blocks - (blocks * chances).sum(axis=1, keepdims=True)) * roots * self.scales
-        return ((self.y - chances) / roots * self.scales).ravel(), moves.reshape(len(slopes), -1)
+        return ((self.y - chances) / roots * self.scales).ravel(), moves.reshape(-1, chances.size)
 
     def aims(self, predicted: Floats) -> tuple[Floats, Floats]:
         """Where Newton's step would take each prediction alone, and how much that counts."""

@@ -13,9 +13,10 @@ from cocgp.cgp.correlation import correlation
 from cocgp.numerics import fixed
 from cocgp.numerics.jit import kernel
 from cocgp.numerics.simd import BYTES, SINGLES
+from cocgp_hdl.opcodes import Loss
 
 TILE = 256  # rows evaluated at once: a program's nodes then stay in the first-level cache
-HITS, ABSOLUTE, PROJECTED = range(3)
+HITS, ABSOLUTE, PROJECTED = map(int, Loss)
 
 
 class Rows(NamedTuple):

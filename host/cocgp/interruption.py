@@ -78,3 +78,10 @@ def deferred(patience: float = math.inf) -> Iterator[None]:
             signal.signal(signal.SIGINT, before)
             handler.ended.set()
             requested.clear()
+
+
+def reclaim() -> None:
+    """Takes Ctrl-C back from a library that hooked it during `deferred`."""
+    handler = signal.getsignal(signal.SIGINT)
+    if isinstance(handler, _Handler) and current_thread() is main_thread():
+        signal.signal(signal.SIGINT, handler)

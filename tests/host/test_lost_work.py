@@ -1,6 +1,7 @@
 """Neither Ctrl-C nor a careless output name loses anything."""
 
 import signal
+import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -142,3 +143,21 @@ def test_a_build_replaces_nothing_of_the_users(cocgp, option):
 )
 def test_the_estimator_says_whether_its_result_can_vary(parameters, varies):
     assert SymbolicRegressor(**parameters).__sklearn_tags__().non_deterministic == varies
+
+
+def test_ctrl_c_is_deferred_inside_polars_too(data):
+    """In a new process, since Polars takes the signal for itself as it is imported."""
+    script = """if True:
+        import os, sys, time
+        from cocgp import interruption
+        from cocgp.table import read_table
+        with interruption.deferred():
+            read_table(sys.argv[1])
+            import polars as pl
+            def press(cells):
+                os.kill(os.getpid(), 2)
+                time.sleep(0.1)
+                return cells
+            query = pl.LazyFrame({"a": [1]}).select(pl.col("a").map_batches(press, pl.Int64))
+            assert query.collect().item() == 1 and interruption.requested.is_set()"""
+    subprocess.run([sys.executable, "-c", script, data], check=True)

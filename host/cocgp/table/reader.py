@@ -60,6 +60,9 @@ def _read(source: str | Path, options: ReadOptions, keep_text: bool, copies: Exi
         start = file.read(MAX_LINE)
     if start[:2] in _OTHER_FORMATS:
         raise InputError(_OTHER_FORMATS[start[:2]])
+    import polars  # noqa: F401
+
+    interruption.reclaim()  # or Polars would raise KeyboardInterrupt in the middle of reading
     if start.startswith(b"PAR1") and not start[:5].decode("latin-1").isprintable():
         from cocgp.table.parquet import read_parquet
 

@@ -1,39 +1,39 @@
-"""Seconds that each command and estimator method takes, apart from the search itself."""
+"""CPU seconds that each command and estimator method takes, apart from the search itself."""
 
 import argparse
 import contextlib
 import itertools
-import json
 import tempfile
 from functools import partial
 from subprocess import CalledProcessError
 
-from timing import command, table, timed, write_table
+import timing
+from timing import table, write_table
 
 from cocgp import SymbolicRegressor
 from cocgp.errors import InputError
 from cocgp.export import TARGETS
 
 DEVICES = ("cpu", "model", "sim")
+command, timed = (
+    partial(each, clock=timing.cpu_seconds) for each in (timing.command, timing.timed)
+)
 
 
-def commands(X, y, device, seconds):
+def commands(X, y, device, args):
     write_table("data.csv", X, y)
-    fit = "fit", "data.csv", "--device", device, "--time", seconds, "--quiet", "--force"
-    whole, output = command(*fit, "--out", "model.json", "--json")
-    searched = json.loads(output)["search_seconds"]
-    yield "overrun", searched - seconds
-    yield "fit", whole - searched
-    yield "fit --report", command(*fit, "--report", "report.html")[0] - searched
+    fit = "fit", "data.csv", "--device", device, "--jobs", 1, "--quiet", "--force"
+    yield "fit", command(*fit, "--generations", 1)[0]
+    yield "fit --report", command(*fit, "--generations", 1, "--report", "report.html")[0]
+    command(*fit, "--time", args.seconds, "--out", "model.json")
     yield "predict", command("predict", "model.json", "data.csv", "--quiet")[0]
-    for to in TARGETS:
+    for to in args.exports:
         with contextlib.suppress(CalledProcessError):  # fixed point can't hold every formula
             yield f"export {to}", command("export", "model.json", "--to", to, "--quiet")[0]
 
 
-def methods(X, y, device, seconds):
-    whole, model = timed(SymbolicRegressor(seconds, device=device).fit, X, y)
-    yield ".fit", whole - model.results_[0].search_seconds
+def methods(X, y, device, args):
+    model = SymbolicRegressor(args.seconds, device=device).fit(X, y)
     calls = {
         ".predict": partial(model.predict, X),
         ".score": partial(model.score, X, y),
@@ -41,8 +41,7 @@ def methods(X, y, device, seconds):
         ".latex": model.latex,
         ".front_": lambda: model.front_,
         ".save": partial(model.save, "saved.json"),
-        ".export c": partial(model.export, "c"),
-        ".export verilog": partial(model.export, "verilog"),
+        **{f".export {to}": partial(model.export, to) for to in args.exports},
     }
     for name, call in calls.items():
         with contextlib.suppress(InputError):
@@ -65,16 +64,17 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, nargs="+", default=[20, 5000, 50_000])
     parser.add_argument("--columns", type=int, nargs="+", default=[1, 200])
     parser.add_argument("--devices", nargs="+", default=DEVICES)
+    parser.add_argument("--exports", nargs="+", default=TARGETS)
     parser.add_argument("--seconds", type=float, default=1.0, help="of each search")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--tables-only", action="store_true", help="skip grape, build and so on")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for device in args.devices:
-            list(methods(*table(300, 2), device, 0.3))  # compiles, builds and imports
+            list(methods(*table(300, 2), device, args))  # compiles, builds and imports
         worst = {}
         for case in itertools.product(args.devices, args.rows, args.columns):
-            given = *table(*case[1:], args.seed), case[0], args.seconds
+            given = *table(*case[1:], args.seed), case[0], args
             times = dict([*commands(*given), *methods(*given)])
             print(*case, *(f"| {name} {time:.2f}" for name, time in times.items()), flush=True)
             for name, time in times.items():

@@ -7,6 +7,7 @@ import os
 import subprocess
 import tempfile
 import time
+from functools import partial
 
 import numpy as np
 import psutil
@@ -34,21 +35,24 @@ def start(_):
 
 
 def predict(_):
-    """On a million rows, against the same formula from SymPy's `lambdify`."""
+    """On a hundred rows and on a million, against the same formula from SymPy's `lambdify`."""
     tables = [table(10**6, 8)]
     for law in map(sympy.sympify, LAWS):
         columns = sympy.symbols(f"x:{len(law.free_symbols)}")
         X = np.random.default_rng(0).uniform(0.5, 3, (10**6, len(columns)))
         tables.append((X, sympy.lambdify(columns, law)(*X.T)))
+    least = partial(timed, repeats=15, clock=time.process_time)
     for X, y in tables:
-        model = SymbolicRegressor(max_generations=50_000).fit(X[:1000], y[:1000])
+        model = SymbolicRegressor(max_generations=5000).fit(X[:1000], y[:1000])
         plain = sympy.lambdify(sympy.symbols(f"x:{X.shape[1]}"), model.sympy())
-        numpy = timed(plain, *X.T, repeats=15)[0]
-        ours = [timed(each.predict, X, repeats=15)[0] / numpy for each in (model.model_, model)]
-        print(
-            f"size {model.model_.formula.size}: NumPy {numpy * 1e3:.1f} ms; Model.predict "
-            f"{ours[0]:.2f} times that, the estimator {ours[1]:.2f} (target 1)"
-        )
+        print(f"size {model.model_.formula.size}: {model.formula_[:40]}")
+        for rows in X[:100], X:
+            numpy = least(plain, *rows.T)[0]
+            ours = [least(each.predict, rows)[0] * 1e3 for each in (model.model_, model)]
+            print(
+                f"  {len(rows):,} rows: NumPy {numpy * 1e3:.3g} ms, Model.predict {ours[0]:.3g} ms,"
+                f" the estimator {ours[1]:.3g} ms (target: NumPy's)"
+            )
 
 
 def sim(_):

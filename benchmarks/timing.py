@@ -1,6 +1,7 @@
 """What the benchmarks of whole commands share. They time by the clock, so need idle cores."""
 
 import json
+import resource
 import subprocess
 import sys
 import time
@@ -24,13 +25,18 @@ def write_table(path, X, y):
     np.savetxt(path, np.c_[X, y], "%.6g", ",", header=header, comments="")
 
 
-def timed(call, *arguments, repeats=1, **options):
+def cpu_seconds():
+    """Of this process and the children that have ended; for a machine that isn't idle."""
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def timed(call, *arguments, repeats=1, clock=time.perf_counter, **options):
     """The least seconds that a call takes, and its result."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         result = call(*arguments, **options)
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times), result
 
 

@@ -14,7 +14,7 @@ from cocgp.fitting import evidence, screening
 from cocgp.fitting.poles import is_bounded
 from cocgp.fitting.tape import to_tape
 from cocgp.formula import scores
-from cocgp.formula.expression import inputs_of
+from cocgp.formula.expression import Expression, inputs_of
 from cocgp.formula.printed import node_count, to_form
 from cocgp.objectives import Loss
 from cocgp.search.auto.sample import UNUSABLE
@@ -32,6 +32,7 @@ ROWS_PER_OWN_CONSTANT = 3  # with fewer in a label, fitting all of its constants
 OWN_NATS = 2.0  # for saying that a constant differs between labels
 FIRST_UNIT_NATS, UNIT_NATS = 4.0, 3.0  # for any constant with units, and for each
 TIME_NATS = 10.0  # one series can be written in time alone, but few laws of change depend on it
+CURVE_NATS = 4.0  # most laws of change are polynomials, which one arch of a sine can mimic
 SURE = 0.05  # rows' worth of doubt in the classes, which keeps the odds finite if they separate
 
 
@@ -119,8 +120,9 @@ class Referee:
         variance = 1.0 if isinstance(rows, Drawn) else float(np.square(residuals).mean()) + 1e-300
         own = sum(len(values) > 1 for values in fit.values)
         nats = fit.nats + OWN_NATS * own + self._unit_nats(fit)
-        if self._known.rate and self._known.rate.against in inputs_of(fit.expression):
-            nats += TIME_NATS
+        if rate := self._known.rate:
+            nats += TIME_NATS * (rate.against in inputs_of(fit.expression))
+            nats += CURVE_NATS * sum(map(_is_curve, fit.expression.walk()))
         nats += evidence.digits(slopes, fit.vector, variance, tuning.most_digits)
         basis = np.pad(slopes, ((0, 0), (0, -len(residuals) % 64)))
         screening.extend(basis, 0)
@@ -214,6 +216,13 @@ class Referee:
         count = units.dimensional(fit.expression, fit.typical)
         count = len(fit.values) + 2 if count is None else count
         return FIRST_UNIT_NATS * bool(count) + UNIT_NATS * count
+
+
+def _is_curve(node: Expression) -> bool:
+    """Whether no polynomial or ratio of two has such a node."""
+    if node.op == "pow":
+        return node.args[1].op != "number" or bool(node.args[1].value % 1)
+    return bool(node.args) and node.op not in ("add", "mul")
 
 
 def _better(first: Candidate | None, second: Candidate | None) -> Candidate | None:

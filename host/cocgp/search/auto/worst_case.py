@@ -20,6 +20,7 @@ from cocgp.search.auto.subsets import Subsets
 
 FIRST_TRAINER = 16  # steps; a trial on all rows costs about as much as these
 TRAINER_SPACING = 1.3  # times the steps so far, so that trials take an ever smaller share
+PATCHED_LENGTH = 10  # subsets; a shorter table hides no region, and a patch only bloats a circuit
 BREVITY_SHARE = 0.25  # of the room that the closest formula leaves may go to a shorter one
 NEAR_MISS = (
     1.1  # if none meets the specification, the shortest within this of the closest is chosen
@@ -69,6 +70,8 @@ class WorstCase(Auto):
             self._see(predictor, predictor.random(self.rng))
         elif predictor and predictor.is_fooled(errors := self._errors(trainer)):
             self._see(predictor, predictor.bred(errors, self.rng))
+        if len(self.data.y) < PATCHED_LENGTH * self._tuning.sample_rows:
+            return
         X = self.data.X[rows := self._space.rows]
         for patch in patches(X, np.nan_to_num(self.data.y[rows] - evaluate(trainer, X))):
             self.suggest(call("add", trainer, patch))

@@ -31,9 +31,14 @@ def regauged(a: Sum, divisor: Callable[[Sum], float]) -> Sum:
     return Sum(tuple(sorted(terms)), a.offset)
 
 
+def with_known_constants(a: Sum) -> Sum:
+    """A logistic over 1, a Lorentzian with its width, and a saturation with its power on top."""
+    return _saturating(regauged(_divided_out(a), _known_gauge))
+
+
 def as_known(a: Sum) -> Sum:
-    """A logistic over 1, a saturation with its power on top, and no bracket that saves nothing."""
-    a = _saturating(regauged(_divided_out(a), _known_gauge))
+    """With the constants that people know, and no bracket that saves nothing."""
+    a = with_known_constants(a)
     for place, (product, _) in enumerate(a.terms):
         if any(atom.op == "sum" and exponent == 1 for atom, exponent in product):
             opened = multiplied_out(a, place)
@@ -142,4 +147,7 @@ def with_widths(node: Expression) -> Expression:
 def _is_centred_square(node: Expression) -> bool:
     if node.op != "pow" or node.args[1] != number(2) or node.args[0].op != "add":
         return False
-    return [arg.op for arg in node.args[0].args] == ["input", "number"]
+    *columns, centre = node.args[0].args
+    if len(columns) == 1 and columns[0].op == "mul" and columns[0].args[0] == number(-1):
+        columns = list(columns[0].args[1:])
+    return [arg.op for arg in (*columns, centre)] == ["input", "number"]

@@ -14,11 +14,11 @@ from cocgp.fitting.evidence import misfit
 from cocgp.fitting.least_squares import fit
 from cocgp.fitting.minimax import fit_worst
 from cocgp.fitting.sample import Sample
-from cocgp.fitting.tape import FREE, RESTING, STATE, TIED, VALUE, Tape
+from cocgp.fitting.tape import FREE, RESTING, STATE, TIED, VALUE, Tape, to_tape
 from cocgp.formula.constants import find_constants
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
-from cocgp.formula.familiar import as_known, with_extremes, with_widths
+from cocgp.formula.familiar import as_known, with_extremes, with_known_constants, with_widths
 from cocgp.formula.numbers import nearest_simple, simple_form
 from cocgp.formula.printed import node_count, to_form
 from cocgp.formula.terms import Sum
@@ -135,7 +135,9 @@ class Finisher:
             view = sample.under(noise)
             view = view.without(tuple(self._outliers(predicted[0], view, view.size).tolist()))
         if not entry.is_constant or noise.link or entry.outliers:
-            tape = self._simplified(tape, view, entry.exact)
+            form = space.form(tape := self._simplified(tape, view, entry.exact))
+            if (known := with_known_constants(form)) != form:  # its constants need rounding too
+                tape = self._simplified(to_tape(known), view, entry.exact)
         if space.loss.penalty == Penalty.WORST and not entry.exact:
             tape = fit_worst(tape, sample)
         form = self._checked(tape, entry)

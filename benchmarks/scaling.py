@@ -19,6 +19,14 @@ def searched(preset: str, seconds: float, *options: object) -> int:
     return facts(*fit, *options)["node_evaluations"]
 
 
+def each_way(preset: str, seconds: float) -> list[int]:
+    local = [searched(preset, seconds, "--jobs", jobs) for jobs in (1, 2)]
+    # Only now, because even an idle cluster takes a tenth of a core.
+    loopback = {"host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster:
+        return [*local, searched(preset, seconds, "--scheduler", cluster.scheduler_address)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--presets", nargs="+", default=["auto", "paper", "standard"])
@@ -26,19 +34,11 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--repeats", type=int, default=1, help="the median counts")
     args = parser.parse_args()
-    loopback = {"host": "127.0.0.1", "dashboard_address": None}
-    with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
-        tempfile.TemporaryDirectory() as folder,
-        contextlib.chdir(folder),
-    ):
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         write_table("data.csv", *table(args.rows, 8))
-        ways = ("--jobs", 1), ("--jobs", 2), ("--scheduler", cluster.scheduler_address)
         for preset in args.presets:
-            searched(preset, 1, *ways[0])  # compiles
-            runs = [
-                [searched(preset, args.seconds, *way) for way in ways] for _ in range(args.repeats)
-            ]
+            searched(preset, 1, "--jobs", 1)  # compiles
+            runs = [each_way(preset, args.seconds) for _ in range(args.repeats)]
             one, *others = map(statistics.median, zip(*runs, strict=True))
             gains = (
                 f"{name} {count / one:.2f}× (target {target})"

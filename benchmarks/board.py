@@ -132,6 +132,8 @@ def solve(board, args):
 
 def laws(board, args):
     """A law that isn't recovered counts as taking the whole limit."""
+    # Loading the model's kernels would be taken off a projected time twice.
+    cocgp.fit(*PROBLEMS["F4"][:2], Settings(generations=1, device="model"))
     taken = {name: [] for name in args.devices}
     for place, law in enumerate(forms.read(args.path)):
         for seed in searching.seeds(args) if not args.only or law.name in args.only else ():

@@ -6,7 +6,7 @@ from cocgp_hdl.config import CoreConfig
 ECPIX5_85F = Board(
     name="ecpix5-85f",
     platform="amaranth_boards.ecpix5:ECPIX585Platform",
-    clock_mhz=150,  # an estimate: one lane's limit is about 160
+    clock_mhz=160,
     bridges=(
         Bridge((0x0403, 0x6010), jtag_channel=0),
         Bridge((0x0403, 0x6011), "ft4232", jtag_channel=0),

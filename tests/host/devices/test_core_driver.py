@@ -169,6 +169,18 @@ def test_a_lane_breeds_without_pause_through_epochs_in_flight_on_a_slow_link():
     assert clocks / sum(report.generations for report in reports) < 1.5 * 12 * 33
 
 
+def test_the_order_of_a_subset_saves_clocks_and_changes_no_result():
+    def run(reverse):
+        core = simulated()
+        push = core.push_subset
+        core.push_subset = lambda rows: push(rows[::-1] if reverse else rows)
+        settings = Settings("paper", loss="absolute", generations=1000, seed=0)
+        return fit(*PROBLEMS["F4"][:2], settings, device=core)
+
+    ordered, backwards = run(False), run(True)
+    assert ordered.warm_state == backwards.warm_state and ordered.cycles < backwards.cycles
+
+
 def test_skipping_idle_clocks_changes_neither_bytes_nor_their_times(monkeypatch):
     def run():
         core = Core(SimulatedCore(CoreConfig(), latency=0.001))

@@ -58,6 +58,8 @@ class Law(NamedTuple):
         inputs = columns(len(self.variables))
         if nodes(formula) > 1.5 * nodes(self.formula) + 3 or formula.free_symbols - {*inputs}:
             return False
+        if any(part.is_number and not part.is_real for part in sympy.preorder_traversal(formula)):
+            return False
         X, y = self.draw(FRESH_ROWS, rng)
         start = {}
         freed = _with_parameters(formula, start)

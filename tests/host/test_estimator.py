@@ -51,13 +51,12 @@ def test_pipelines_grid_search_and_pickles():
 
 @pytest.mark.parametrize("preset", ["auto", "paper"])
 def test_a_warm_start_keeps_what_was_found(preset):
-    model = SymbolicRegressor(max_generations=5000, preset=preset, warm_start=True).fit(
-        FRAME, NOISY
-    )
+    y = NOISY + np.exp(np.cos(3 * FRAME["flow rate"]))  # too much to find in one generation
+    model = SymbolicRegressor(max_generations=5000, preset=preset, warm_start=True).fit(FRAME, y)
     before = model.front_[-1].error
-    model.set_params(max_generations=1).fit(FRAME[::-1], NOISY[::-1])
+    model.set_params(max_generations=1).fit(FRAME[::-1], y[::-1])
     assert model.front_[-1].error < before * 1.02
-    model.set_params(warm_start=False).fit(FRAME, NOISY)
+    model.set_params(warm_start=False).fit(FRAME, y)
     assert model.front_[-1].error > before * 1.02
 
 

@@ -116,14 +116,14 @@ def test_a_host_that_died_in_mid_frame_is_succeeded(terminal):
 
 def test_an_unplugged_board_leaves_the_best_formula_so_far(terminal):
     core = open_device(terminal.name)
-    finish_epoch = core.finish_epoch
+    finish_in_time = core.finish_in_time
 
-    def finish_then_unplug():
-        reports = finish_epoch()
+    def finish_then_unplug(expired):
+        reports = finish_in_time(expired)
         terminal.unplug()
         return reports
 
-    core.finish_epoch = finish_then_unplug
+    core.finish_in_time = finish_then_unplug
     settings = Settings(preset="paper", device=terminal.name, generations=10**6)
     result = fit(F2.X, F2.y, settings, device=core)
     assert "unplugged" in result.stopped

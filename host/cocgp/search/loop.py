@@ -135,11 +135,14 @@ class Loop:
             counters.point_evaluations += report.evaluations * rows
             counters.nominal_point_evaluations += report.generations * method.offspring * rows
         if self._epochs % self._trace_period == 0 or method.solved:
-            error, predicted = float(method.best_error), float(method.predicted_error)
-            self._trace.append(Step(now, counters.generations, error, predicted))
+            self._trace.append(self._step())
         self._epochs += 1
         if len(self._trace) > MAX_TRACE and not method.solved:
             self._trace, self._trace_period = self._trace[::2], self._trace_period * 2
+
+    def _step(self) -> Step:
+        errors = float(self._method.best_error), float(self._method.predicted_error)
+        return Step(self._last_end, self._counters.generations, *errors)
 
     def _result(self, final: bool, stopped: str | None = None) -> Result:
         method, counters = self._method, self._counters
@@ -183,7 +186,7 @@ class Loop:
             point_evaluations=counters.point_evaluations,
             nominal_point_evaluations=counters.nominal_point_evaluations,
             cycles=method.device.cycles,
-            trace=tuple(self._trace),
+            trace=tuple(self._trace or [self._step()]),  # a first guess may have solved it
             predictor_rows=tuple(method.predictor_rows.tolist()),
             checkpoint=self._checkpoint,
             stopped=stopped,

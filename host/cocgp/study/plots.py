@@ -25,6 +25,8 @@ STYLE: dict[Any, Any] = {
 MAX_METHODS = 40  # in a plot
 MAX_PANEL_ROWS = 6
 DPI = 100
+# Where a log axis shows a run that was solved before its first generation
+LEAST = {"generations": 1, "evaluations": 1, "cpu_seconds": 1e-4}
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -89,7 +91,7 @@ class _Plotter:
             axes, place = panels[cell.problem], self.methods.index(cell.method)
             if cell.solved:
                 axes.boxplot(
-                    [max(row[column], 1e-4) for row in cell.solved],
+                    [max(row[column], LEAST[column]) for row in cell.solved],
                     positions=[place],
                     orientation="horizontal",
                     whis=(0, 100),
@@ -124,7 +126,9 @@ class _Plotter:
             first = next((error for error in errors if 0 < error < np.inf), 1)
             style: dict[str, Any] = {"color": self._colour(cell), "label": cell.method}
             style |= {"marker": ".", "markevery": [-1]}
-            panels[cell.problem].step(trace["generations"], errors / first, where="post", **style)
+            generations = np.maximum(trace["generations"], LEAST["generations"])
+            shares = np.fmin(errors / first, 1)
+            panels[cell.problem].step(generations, shares, where="post", **style)
         for axes in panels.values():
             axes.set(xscale="log", xlabel="generations", ylim=(-0.03, 1.03))
             _powers_of_ten(axes.xaxis)

@@ -107,6 +107,13 @@ def test_a_users_grid(cocgp):
     assert "a<b>" not in Path("out/report.html").read_text()
 
 
+def test_runs_that_are_solved_before_their_first_generation_are_plotted(cocgp):
+    Path("easy.toml").write_text('problems = ["F1"]\nruns = 2\n[methods.auto]\n')
+    assert cocgp("reproduce easy.toml --jobs 1 --out out").status == 0
+    assert [row["generations"] for row in rows("out")] == ["0", "0"]
+    assert Path("out/report.html").read_text().count("<img") == 4
+
+
 def test_every_coevolution_method_runs(cocgp):
     ran = cocgp("reproduce coevolution --problems F4 --runs 1 --generations 100 --jobs 1 --out out")
     assert ran.status == 0 and "1.72e9" in ran.out and len(rows("out")) == 5

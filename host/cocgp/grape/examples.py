@@ -29,7 +29,7 @@ class Example(NamedTuple):
     output: Value
 
 
-class Task(NamedTuple):
+class Problem(NamedTuple):
     """Examples to learn from, and any that are set aside to check a program on."""
 
     examples: tuple[Example, ...]

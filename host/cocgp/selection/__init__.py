@@ -1,1 +1,4 @@
-"""Selection strategies. They see only each member's size and error, never a genotype."""
+"""Selection for both CGP and GRAPE: strategies, Pareto fronts, niches and fitness predictors.
+
+They see only sizes and errors, never a genotype.
+"""

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cocgp.grape import PROBLEMS, GrapeSettings, Task, to_dot, to_python
+from cocgp.grape import PROBLEMS, GrapeSettings, Problem, to_dot, to_python
 from cocgp.grape.examples import HIGHEST, LOWEST, Example
 from cocgp.grape.genotype.edits import line_genotype
 from cocgp.grape.genotype.vocabulary import assign_roles, draw_vocabulary
@@ -60,7 +60,7 @@ def compare(programs):
 
 @pytest.mark.parametrize("output", [0, ()])
 def test_random_graphs(output):
-    task = Task(tuple(Example(inputs, output) for inputs in INPUTS))
+    task = Problem(tuple(Example(inputs, output) for inputs in INPUTS))
     evolution = paper_evolution(task, GrapeSettings("paper", population=400))
     data = paper_data_set(task.examples[0])
     sources, proofs = compare(Program.of(graph, data) for graph in evolution.members.graphs[:400])
@@ -141,7 +141,7 @@ def test_no_saving_changes_a_fitness_or_a_choice(problem):
     task, pools = PROBLEMS[problem](0), []
     if problem == "sorting":  # of short lists, on which evolution gets going at once
         short = [items[:3] for (items,), _ in task.examples]
-        task = Task(tuple(Example((items,), tuple(sorted(items))) for items in short))
+        task = Problem(tuple(Example((items,), tuple(sorted(items))) for items in short))
     for lazy in (True, False):
         strategy = STRATEGIES["eacp"]._replace(lazy=lazy)
         evolution = paper_evolution(task, GrapeSettings("paper", strategy, population=100))

@@ -7,10 +7,11 @@ import numba
 import numpy as np
 import pytest
 
-from cocgp.grape import PROBLEMS, GrapeSettings, Task, synthesize, to_python
+from cocgp.grape import PROBLEMS, GrapeSettings, Problem, synthesize, to_python
 from cocgp.grape.evidence import weigh
 from cocgp.grape.examples import Example
 from cocgp.grape.search.auto import luby
+from cocgp.numerics import jit
 from cocgp.selection.pool import Strategy, mate_one_pair
 
 EXAMPLES = Path(__file__).parents[3] / "examples" / "grape"
@@ -63,14 +64,14 @@ def test_workers_leave_the_result_alone(examples):
 def test_a_fit_to_the_training_examples_alone_is_no_solution():
     squares = tuple(Example((n,), n * n) for n in range(8))
     checks = tuple(Example((n,), LONG[n]) for n in range(8, 14))
-    result = synthesize(Task(squares, checks), GrapeSettings(evaluations=100_000))
+    result = synthesize(Problem(squares, checks), GrapeSettings(evaluations=100_000))
     assert not result.solved and not result.passed_checks
 
 
 def test_a_failed_check_joins_the_training_examples():
     positive = tuple(Example((n,), n) for n in range(8))
     checks = tuple(Example((-n,), n) for n in range(1, 30))
-    result = synthesize(Task(positive, checks), GrapeSettings(evaluations=200_000))
+    result = synthesize(Problem(positive, checks), GrapeSettings(evaluations=200_000))
     assert result.solved and 0 < result.checked < len(checks)
     assert function_of(to_python(result.program))(-1000) == 1000
 
@@ -89,8 +90,11 @@ def test_the_paper_preset_stops_at_a_solution_of_the_training_examples(cocgp):
     assert list(map(function_of(found["python"]), range(6))) == [1, 1, 2, 6, 24, 120]
 
 
-def test_a_researcher_can_add_a_strategy():
-    @numba.njit
+@pytest.mark.parametrize("compiled", [numba.njit, jit.kernel], ids=["njit", "kernel"])
+def test_a_researcher_can_add_a_strategy(compiled, monkeypatch):
+    monkeypatch.setattr(jit, "_is_writable", lambda folder: False)  # a test's code isn't cached
+
+    @compiled
     def replace_worst(pool):
         population = len(pool.heirs)
         worst = pool.errors[:population].argmax()

@@ -12,14 +12,14 @@ import numpy as np
 
 from cocgp import interruption, parallel
 from cocgp.grape.evidence import weigh
-from cocgp.grape.examples import Task
+from cocgp.grape.examples import Problem
 from cocgp.grape.genotype.lines import Lines
 from cocgp.grape.interpreter.program import Program
 from cocgp.grape.problems import factorial
 from cocgp.grape.result import Progress, Result, Watcher
 from cocgp.grape.search.island import Island, Outcome
 from cocgp.grape.search.polish import polish
-from cocgp.grape.search.workshop import Workshop
+from cocgp.grape.search.shared import Shared
 from cocgp.grape.settings import AUTO_SECONDS, UNLIMITED, GrapeSettings
 from cocgp.numerics.clock import Clock
 from cocgp.parallel import Pool
@@ -47,8 +47,10 @@ class _Started(NamedTuple):
 
 
 class _Search:
-    def __init__(self, task: Task, settings: GrapeSettings, watch: Watcher, pool: Pool) -> None:
-        self.shop, self.watch, self.pool = Workshop(task, settings), watch, pool
+    def __init__(
+        self, problem: Problem, settings: GrapeSettings, watch: Watcher, pool: Pool
+    ) -> None:
+        self.shared, self.watch, self.pool = Shared(problem, settings), watch, pool
         self.ahead = 1 + ISLANDS_AHEAD * parallel.spare_cores(settings.jobs)
         self.left = settings.evaluations or UNLIMITED
         self.evaluations = self.work = 0
@@ -56,18 +58,18 @@ class _Search:
         # An island that doesn't breed compiles the strategy, and gives a program to fall back on.
         with Clock(None).running():
             warm_up()
-            self.best = Island(self.shop, (0,)).run(0, 0)._replace(checked=0)
+            self.best = Island(self.shared, (0,)).run(0, 0)._replace(checked=0)
         self.clock = Clock(settings.time or (None if settings.evaluations else AUTO_SECONDS))
-        self.shop.expired = self.clock.expired
-        pool.share(self.shop)
+        self.shared.expired = self.clock.expired
+        pool.share(self.shared)
 
     def improve(self, work: int) -> bool:
-        """Runs islands until one solves the task with a shorter program than any before."""
+        """Runs islands until one solves the problem with a shorter program than any before."""
         rival = self.best.lines if self.best.checked else None
         size, last_work = _solution_size(self.best), self.work + work
 
         def start(number: int) -> _Started:
-            future = self.pool.submit(_explore, self.shop, (size, number), rival, self.left)
+            future = self.pool.submit(_explore, self.shared, (size, number), rival, self.left)
             return _Started(future, number, self.left)
 
         numbers, queue = itertools.count(1), deque[_Started]()
@@ -95,13 +97,13 @@ class _Search:
             self.solved_at = self.solved_at or self.evaluations
 
 
-def _explore(shop: Workshop, key: tuple[int, int], rival: Lines | None, budget: int) -> Outcome:
-    return Island(shop, key, rival).run(min(luby(key[1]) * SHORTEST_RUN, LONGEST_RUN), budget)
+def _explore(shared: Shared, key: tuple[int, int], rival: Lines | None, budget: int) -> Outcome:
+    return Island(shared, key, rival).run(min(luby(key[1]) * SHORTEST_RUN, LONGEST_RUN), budget)
 
 
 def warm_up() -> None:
     """Loads or compiles the kernels before the search needs them."""
-    Island(Workshop(factorial(), GrapeSettings()), (0,)).run(0, 0)
+    Island(Shared(factorial(), GrapeSettings()), (0,)).run(0, 0)
     Predictors(np.zeros((2, 1), np.int64), 0).evolve(Trainers(1, 1), 0)
 
 
@@ -109,21 +111,21 @@ def _solution_size(outcome: Outcome) -> int:
     return outcome.size if outcome.checked else UNLIMITED
 
 
-def search_islands(task: Task, settings: GrapeSettings, watch: Watcher) -> Result:
-    examples = task.examples + task.checks
+def search_islands(problem: Problem, settings: GrapeSettings, watch: Watcher) -> Result:
+    examples = problem.examples + problem.checks
     scarcity = max(FEW_EXAMPLES / len(examples), 1)
     pool = parallel.executor(settings.jobs, warm_up=warm_up)
-    search = _Search(task, settings, watch, pool)
+    search = _Search(problem, settings, watch, pool)
     with pool, interruption.deferred():
         work = UNLIMITED
         while search.improve(work) and search.best.size > 1:
             work = max(int(SHRINKING * search.best.size**2 * scarcity), search.solved_at or 0)
-        best, shop = search.best, search.shop
-        graph, shop.expired = best.graph, interruption.requested.is_set
+        best, shared = search.best, search.shared
+        graph, shared.expired = best.graph, interruption.requested.is_set
         if best.checked:
-            graph = polish(best.lines, shop.roles, shop.passes)
+            graph = polish(best.lines, shared.roles, shared.passes)
     return Result(
-        Program.of(graph, shop.roles.data),
+        Program.of(graph, shared.roles.data),
         solved_at=search.solved_at,
         fitness=1 - best.error,
         checked=best.checked,

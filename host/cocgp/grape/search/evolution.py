@@ -137,6 +137,15 @@ def _compiled_loop(*state: Any) -> Callable[..., tuple[int, int]]:
     return _evolve.compile((breed, select, select, *state, numba.int64, numba.float64))
 
 
+@cache
+def _with_entry_point(function: Any) -> Any:
+    """The loop calls a strategy through its entry point for C, which a plain `kernel` lacks."""
+    options = getattr(function, "targetoptions", {})
+    if not options.get("no_cfunc_wrapper"):
+        return function
+    return numba.jit(function.py_func, **options | {"no_cfunc_wrapper": False})
+
+
 class Evolution:
     """One population. `evaluations` counts every program bred, run or not, as the paper does."""
 
@@ -155,7 +164,7 @@ class Evolution:
         self.members = Members(genomes, genomes.copy(), np.zeros(len(genomes), np.int64))
         self.pool = Pool.empty(population, children, chance)
         self.population, self.evaluations, self.steps = population, population, 0
-        self._kernels = genotype.breed, strategy.mate, strategy.survive
+        self._kernels = genotype.breed, *map(_with_entry_point, (strategy.mate, strategy.survive))
         self._recipe, self._machine = genotype.recipe, new_machine()
         self._strictness, self._lazy = strictness, strategy.lazy
         genotype.seed(self.members, self.pool, genotype.recipe)

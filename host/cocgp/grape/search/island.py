@@ -11,7 +11,7 @@ from cocgp.grape.genotype.vocabulary import draw_vocabulary
 from cocgp.grape.interpreter.fitness import Cases, row_errors
 from cocgp.grape.interpreter.nodes import WORDS, Graph
 from cocgp.grape.search.evolution import Evolution
-from cocgp.grape.search.workshop import MAX_STEPS, Rows, Workshop
+from cocgp.grape.search.shared import MAX_STEPS, Rows, Shared
 from cocgp.selection.chance import seeded
 from cocgp.selection.niches import best_of_size
 from cocgp.selection.predictors import Predictors, Trainers
@@ -34,7 +34,7 @@ STRICTNESS = (0.0, 0.3, 0.7)
 class Outcome(NamedTuple):
     lines: Lines
     graph: Graph
-    error: float  # on examples from across the whole task
+    error: float  # on examples from across the whole problem
     checked: int  # unseen examples passed by a program that passes all; otherwise 0
     evaluations: int
     work: int  # evaluations, with the steps taken counted in too
@@ -47,10 +47,10 @@ class Outcome(NamedTuple):
 class Island:
     """With a `rival`, it looks only for shorter programs, and may start from the rival's kin."""
 
-    def __init__(self, shop: Workshop, key: Sequence[int], rival: Lines | None = None) -> None:
-        self.shop = shop
-        self.rng = rng = np.random.default_rng([shop.settings.seed, *key])
-        self.held = shop.set_aside.copy()
+    def __init__(self, shared: Shared, key: Sequence[int], rival: Lines | None = None) -> None:
+        self.shared = shared
+        self.rng = rng = np.random.default_rng([shared.settings.seed, *key])
+        self.held = shared.set_aside.copy()
         if not self.held.any():
             count = max(int(len(self.held) * HELD_SHARE), 1)
             self.held[rng.choice(len(self.held), count, replace=False)] = True
@@ -58,19 +58,19 @@ class Island:
         self.largest_count, self.nested = int(rng.choice(LARGEST_COUNT)), rng.random() < 0.5
         self.working = self._working_rows()
         self.pinned: list[int] = []  # examples that caught out a supposed solution
-        size = len(self.working) if shop.settings.subset == "all" else rng.choice(PREDICTOR_ROWS)
+        size = len(self.working) if shared.settings.subset == "all" else rng.choice(PREDICTOR_ROWS)
         self.predictor = rng.permutation(len(self.working))[:size]
-        self.working_cases = shop.limited(self.working, self.largest_count, self.nested)
+        self.working_cases = shared.limited(self.working, self.largest_count, self.nested)
 
         max_lines, ancestor = int(rng.choice(MAX_LINES)), np.zeros(WORDS, np.int64)
         if rival is not None:
             max_lines = int(rival[COUNT]) - 1
             ancestor = rival if key[-1] % 3 == 1 else ancestor
-        vocabulary = draw_vocabulary(shop.roles, max_lines, ancestor, rng)
+        vocabulary = draw_vocabulary(shared.roles, max_lines, ancestor, rng)
         self.strictness = float(rng.choice(STRICTNESS))
         self.evolution = Evolution(
             line_genotype(vocabulary),
-            shop.settings.selection,
+            shared.settings.selection,
             self._cases(),
             seeded(int(rng.integers(2**63))),
             POPULATION,
@@ -81,7 +81,7 @@ class Island:
     def _working_rows(self) -> Rows:
         """Training examples for predictors to pick from, often just the smaller ones."""
         rows = np.flatnonzero(~self.held)
-        countable = rows[self.shop.counts[rows] <= self.largest_count]
+        countable = rows[self.shared.counts[rows] <= self.largest_count]
         rows = countable if len(countable) >= 8 else rows
         if self.rng.random() < 0.6:
             rows = rows[: max(len(rows) // 2, 16)]
@@ -90,7 +90,7 @@ class Island:
     def _cases(self) -> Cases:
         rows = np.union1d(self.working[self.predictor], self.pinned).astype(np.int64)
         largest = np.where(np.isin(rows, self.working), self.largest_count, MAX_STEPS)
-        return self.shop.limited(rows, largest, self.nested)
+        return self.shared.limited(rows, largest, self.nested)
 
     def run(self, work: int, evaluations: int) -> Outcome:
         """Searches until it has a solution, or either budget is spent."""
@@ -111,14 +111,16 @@ class Island:
                 next_predictor += EPOCH
                 self._renew_predictor()
             elif (
-                self.work < work and evolution.evaluations < evaluations and not self.shop.expired()
+                self.work < work
+                and evolution.evaluations < evaluations
+                and not self.shared.expired()
             ):
                 evolution.advance(min(next_predictor, evaluations) - evolution.evaluations)
             else:
                 break
 
         lines, graph = evolution.members.genomes[best], evolution.members.graphs[best]
-        error = 0.0 if checked else float(row_errors(graph, self.shop.sample).mean())
+        error = 0.0 if checked else float(row_errors(graph, self.shared.sample).mean())
         return Outcome(lines.copy(), graph.copy(), error, checked, evolution.evaluations, self.work)
 
     @property
@@ -127,12 +129,12 @@ class Island:
 
     def _counterexample(self, graph: Graph) -> int | None:
         """An example that the program fails. Held ones are touched only once it passes the rest."""
-        return self.shop.first_wrong(graph, np.argsort(self.held, kind="stable"))
+        return self.shared.first_wrong(graph, np.argsort(self.held, kind="stable"))
 
     def _renew_predictor(self) -> None:
         if len(self.predictor) == len(self.working):
             return
-        if self.shop.settings.subset == "random":
+        if self.shared.settings.subset == "random":
             self.predictor = self.rng.permutation(len(self.working))[: len(self.predictor)]
         else:
             pool, graphs = self.evolution.pool, self.evolution.members.graphs

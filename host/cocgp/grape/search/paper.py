@@ -3,7 +3,7 @@
 from cocgp import interruption
 from cocgp.errors import InputError
 from cocgp.grape.evidence import weigh
-from cocgp.grape.examples import Example, Task
+from cocgp.grape.examples import Example, Problem
 from cocgp.grape.genotype.graphs import graph_genotype
 from cocgp.grape.interpreter.dataset import DataSet, Source, input_sources, kinds
 from cocgp.grape.interpreter.fitness import Cases
@@ -30,8 +30,8 @@ def paper_data_set(example: Example) -> DataSet:
     return DataSet(kinds(example), tuple(source for source in sources for _ in range(COPIES)))
 
 
-def paper_evolution(task: Task, settings: GrapeSettings) -> Evolution:
-    first = task.examples[0]
+def paper_evolution(problem: Problem, settings: GrapeSettings) -> Evolution:
+    first = problem.examples[0]
     lists, returns_list = sum(kinds(first)), isinstance(first.output, tuple)
     if lists > 1 or (returns_list and not lists):
         raise InputError("the paper preset can't build a list or take several; use the auto preset")
@@ -43,7 +43,7 @@ def paper_evolution(task: Task, settings: GrapeSettings) -> Evolution:
         functions += [Op.RETURN, Op.GET] if lists else [Op.RETURN]
 
     data = paper_data_set(first)
-    limits = [LIST_STEPS if lists else INTEGER_STEPS] * len(task.examples)
+    limits = [LIST_STEPS if lists else INTEGER_STEPS] * len(problem.examples)
     return Evolution(
         graph_genotype(
             functions,
@@ -53,17 +53,17 @@ def paper_evolution(task: Task, settings: GrapeSettings) -> Evolution:
             settings.mutation,
         ),
         settings.selection,
-        Cases.of(task.examples, data, limits),
+        Cases.of(problem.examples, data, limits),
         seeded(settings.seed),
         settings.population,
         settings.children,
     )
 
 
-def search_as_published(task: Task, settings: GrapeSettings, watch: Watcher) -> Result:
+def search_as_published(problem: Problem, settings: GrapeSettings, watch: Watcher) -> Result:
     """One population on one thread. It is solved once a program passes the training examples."""
     with Clock(None).running():  # which says when Numba is compiling
-        evolution = paper_evolution(task, settings)
+        evolution = paper_evolution(problem, settings)
     pool, living = evolution.pool, slice(evolution.population)
     budget = settings.evaluations or (UNLIMITED if settings.time else PAPER_EVALUATIONS)
     stride = max(min(budget, PAPER_EVALUATIONS) // CHECKPOINTS, 1)
@@ -82,14 +82,14 @@ def search_as_published(task: Task, settings: GrapeSettings, watch: Watcher) -> 
             evolution.advance(min(stride - spent % stride, budget - spent), min(error, 0.0))
     seconds = clock.seconds
 
-    program = Program.of(graph, paper_data_set(task.examples[0]))
-    passed_checks = bool(task.checks and solved_at and program.passes(task.checks))
-    passed = task.examples + (task.checks if passed_checks else ())
+    program = Program.of(graph, paper_data_set(problem.examples[0]))
+    passed_checks = bool(problem.checks and solved_at and program.passes(problem.checks))
+    passed = problem.examples + (problem.checks if passed_checks else ())
     return Result(
         program,
         solved_at=solved_at,
         fitness=1 - error,
-        checked=len(task.checks),
+        checked=len(problem.checks),
         passed_checks=passed_checks,
         evaluations=evolution.evaluations,
         search_seconds=seconds,

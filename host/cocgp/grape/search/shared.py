@@ -1,4 +1,4 @@
-"""A task's examples, laid out for the `auto` search."""
+"""A problem's examples, laid out for the `auto` search."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cocgp.grape.examples import Example, Task
+from cocgp.grape.examples import Example, Problem
 from cocgp.grape.genotype.vocabulary import assign_roles
 from cocgp.grape.interpreter.fitness import Cases, first_wrong
 from cocgp.grape.interpreter.nodes import Graph
@@ -20,17 +20,17 @@ SAMPLE = 100  # examples that rank programs which aren't solutions
 CHECK_BATCH = 16
 
 
-class Workshop:
-    """What a task's islands share: its examples as cases, smallest first."""
+class Shared:
+    """What a problem's islands share: its examples as cases, smallest first."""
 
-    def __init__(self, task: Task, settings: GrapeSettings) -> None:
+    def __init__(self, problem: Problem, settings: GrapeSettings) -> None:
         self.expired: Callable[[], bool] = bool  # whether to leave the rest of the work undone
-        examples = task.examples + task.checks
+        examples = problem.examples + problem.checks
         lengths, counts = np.array([_extent(example) for example in examples]).T
         order = np.argsort(lengths + np.log1p(counts), kind="stable")
         self.settings, self.lengths, self.counts = settings, lengths[order], counts[order]
-        self.roles = assign_roles(task.examples)
-        self.set_aside = order >= len(task.examples)
+        self.roles = assign_roles(problem.examples)
+        self.set_aside = order >= len(problem.examples)
         limits = [CHECK_STEPS] * len(examples)
         self.cases = Cases.of(examples, self.roles.data, limits).take(order)
         spread = np.unique(np.linspace(0, len(order) - 1, SAMPLE).astype(np.int64))

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import sympy
 
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression, call, column, number, replaced
@@ -42,6 +43,20 @@ def readable(model: Model, index: int | None = None) -> str:
     return to_text(model.printable(index), digits=digits_needed(model, index), plain=True)
 
 
+def class_scores(model: Model) -> list[tuple[str, str]]:
+    digits = digits_needed(model, model.chosen)
+    texts = (to_text(score, digits=digits, plain=True) for score in model.printable().args)
+    return [*zip(model.classes, texts, strict=True)]
+
+
+class _Name(sympy.Symbol):
+    """Of a constant, which stands first in a product as its number would."""
+
+    @classmethod
+    def class_key(cls) -> tuple[int, int, str]:
+        return 1, 1, cls.__name__
+
+
 def with_names(model: Model) -> str:
     """The chosen formula with each constant's name where its number stands."""
     formula, names = model.formula, [*model.features]
@@ -59,7 +74,8 @@ def with_names(model: Model) -> str:
             else:
                 same = nodes[place].value == constant.value
                 parts[place] = name if same else call("mul", number(-1), name)
-    named = to_printable(replaced(formula.expression, parts), names)
+    first = {sympy.Symbol(name): _Name(name) for name in names[len(model.features) :]}
+    named = to_printable(replaced(formula.expression, parts), names).xreplace(first)
     return to_text(named, digits=digits_needed(model, model.chosen), plain=True)
 
 

@@ -46,6 +46,10 @@ def is_whole(values: Floats) -> bool:
     return bool((values == np.rint(values)).all())
 
 
+def is_yes_or_no(values: Floats) -> bool:
+    return bool(values.min() == 0 and values.max() == 1 and is_whole(values))
+
+
 def _envelope(values: Floats, residuals: Floats) -> Envelope | None:
     if np.ptp(values) >= len(values):
         return None

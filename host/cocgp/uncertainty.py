@@ -16,6 +16,7 @@ from cocgp.objectives import Link, Noise
 STEPS_IN_AN_ERROR = 3  # at least, of a constant's last digit
 UNRESOLVED = 1e-11  # a combination of constants with less of the greatest effect is not fitted
 UNDETERMINED = 1e-3  # the share that a constant may have in such a combination
+UNLIKELY = 1e-3  # the chance of a greater χ², below which the fit is called poor
 BAR_CELLS = 4_000_000  # rows times constants, past which some rows stand for all
 BLOCK = 8192  # rows of a jacobian at a time
 
@@ -101,7 +102,7 @@ class Uncertainty:
         own = self.of_system([0.0] * len(places), places, Noise(), y, system, 1 / step)
         pairs = zip(self.constants, own.constants, strict=True)
         constants = tuple(constant._replace(error=new.error) for constant, new in pairs)
-        freedom = int(np.count_nonzero(scales)) - len(places)
+        freedom = int(np.count_nonzero(scales)) - min(map(len, own.factor), default=0)
         return replace(
             own, kind="bars", sigma=0.0, constants=constants, chi_squared=(chi_squared, freedom)
         )
@@ -151,9 +152,7 @@ class Uncertainty:
 
     def __str__(self) -> str:
         if self.chi_squared:
-            return "that of the error bars, with χ² = {:.4g} on {:,} degrees of freedom".format(
-                *self.chi_squared
-            )
+            return f"that of the error bars, with {_judged(*self.chi_squared)}"
         knee, sigma = self.noise.knee, self.sigma
         return {
             "exact": "none, as the formula is exact to the table's digits",
@@ -166,6 +165,15 @@ class Uncertainty:
             "relative": f"relative, about {100 * sigma:.2g}%",
             "mixed": f"relative, about {100 * sigma:.2g}%, over a floor of {sigma * knee:.2g}",
         }[self.kind]
+
+
+def _judged(chi_squared: float, freedom: int) -> str:
+    from scipy.special import chdtrc
+
+    text = f"χ² = {chi_squared:.4g} on {freedom:,} degrees of freedom"
+    if freedom > 0 and chdtrc(freedom, chi_squared) < UNLIKELY:
+        text += "; that is too high, so the formula or the bars are wrong, and so are the errors"
+    return text
 
 
 def _kind(noise: Noise, y: Floats) -> Kind:

@@ -64,7 +64,7 @@ def test_a_report_replaces_an_earlier_one_even_for_a_constant(cocgp, write_table
 
 def test_typeset_terms():
     law = call("sub", call("div", number(2.5e-7), column(0)), call("exp", column(0)))
-    page = Page("".join(typeset(model_of(law, 1e-7, 1e-6))))
+    page = Page("".join(typeset(model_of(law, 1e-7, 1e-6))[0]))
     assert "mfrac" in page.texts and page.texts["mn"] == ["2.5", "10", "-7"]
     assert sorted(page.texts["mi"]) == ["exp", "x", "x", "y"]
 

@@ -18,9 +18,7 @@ from cocgp.model import Model
 from cocgp.selection.pareto import undominated
 
 POINTS = 64  # that ranges are taken from
-AS_GOOD = (
-    1.02  # with no specification, a formula within this of the chosen one's error may replace it
-)
+AS_GOOD = 1.02  # with no specification, a formula within this of the chosen one's error will do
 # Estimates this close can't be told apart, so the best few are built, and the usual choice.
 NEAR, FINALISTS = 1.6, 2
 NO_CIRCUIT = 1_000_000  # the area of a formula that has none

@@ -9,7 +9,7 @@ import numpy as np
 from cocgp.arrays import Floats
 from cocgp.circuits.inputs import Span
 from cocgp.circuits.parts import CLASS, columns_of, values
-from cocgp.circuits.rewrites import substituted
+from cocgp.circuits.rewrites import with_fixed_columns
 from cocgp.errors import InputError
 from cocgp.formula.expression import Expression
 from cocgp.model import Model
@@ -17,10 +17,8 @@ from cocgp.specification import is_whole
 
 ALLOWED_SHARE = 0.01  # of the target's range, with no specification
 FIT_SHARE = 0.25  # of the fit's own error; rounding then raises that by 3% at most
-FINEST_SHARES = (
-    2**-16,
-    2**-12,
-)  # of the target's range, for an exact fit; the second if the first fails
+# Of the target's range, for an exact fit; the second if the first fails
+FINEST_SHARES = 2**-16, 2**-12
 BETWEEN_ROWS = 1.5  # times its worst row, a formula is taken to be off where the table has no row
 # Of the best score's usual lead: the least and most that it may be off, and a last resort
 LEAD_SHARES = 2**-12, 2**-8, 2**-5
@@ -42,7 +40,7 @@ class Request:
         """With each column that never varied written as its value."""
         scales = enumerate(self.model.input_scales)
         fixed = {column: scale.low for column, scale in scales if scale.low == scale.high}
-        return substituted(self.model.front[self.index].expression, fixed)
+        return with_fixed_columns(self.model.front[self.index].expression, fixed)
 
     @cached_property
     def rows(self) -> dict[int, Floats]:
@@ -126,7 +124,9 @@ class Request:
             f"the formula is off by up to {self.fit_error:.3g} on the table, past the "
             f"{allowed:.3g} specified",
             [
-                f"take --index {meeting[0]}" if meeting else "fit for longer",
+                f"take --index {meeting[0]}"
+                if meeting
+                else "fit for longer, or without a row that is wrong",
                 *accept(2 * self.fit_error),
             ],
         )

@@ -38,11 +38,11 @@ def groupings(formula: Expression, sample: Mapping[int, Floats]) -> list[Sum]:
     return list(dict.fromkeys(roots))
 
 
-def substituted(formula: Expression, numbers: Mapping[int, float]) -> Expression:
+def with_fixed_columns(formula: Expression, numbers: Mapping[int, float]) -> Expression:
     """With some columns fixed, and whatever is then constant worked out."""
     if formula.op == "input" and int(formula.value) in numbers:
         return number(numbers[int(formula.value)])
-    node = formula._replace(args=tuple(substituted(arg, numbers) for arg in formula.args))
+    node = formula._replace(args=tuple(with_fixed_columns(arg, numbers) for arg in formula.args))
     if node.args and all(arg.op == "number" for arg in node.args):
         return number(values(node, []))
     return node
@@ -140,8 +140,8 @@ def separated(
     surface, cuts = values(formula, grid), values(formula, {x: xs[:, None], y: ys})
     if not (np.isfinite(surface).all() and np.isfinite(cuts).all()):
         return None
-    along_x = [substituted(formula, {y: value}) for value in ys]
-    along_y = [substituted(formula, {x: value}) for value in xs]
+    along_x = [with_fixed_columns(formula, {y: value}) for value in ys]
+    along_y = [with_fixed_columns(formula, {x: value}) for value in xs]
 
     def blend(curves: list[Expression], weights: Floats, constant: float) -> Expression:
         return call("add", *map(scaled, weights.tolist(), curves), number(constant))

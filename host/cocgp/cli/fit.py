@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="A,B",
         help="what to predict it from (default: the other columns of numbers)",
     )
+    add("--classify", action="store_true", help="take the target as labels, even if numbers")
     add("--weights", metavar="COL", help="how much each row counts")
     add("--sigma", metavar="COL", help="each row's error bar")
     add("--group", metavar="COL", help="labels that share one form, but not all its constants")

@@ -4,7 +4,6 @@ import argparse
 import csv
 import logging
 import os
-import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -15,9 +14,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cocgp import interruption
-from cocgp.arrays import Floats
-from cocgp.cli import INTERRUPTED, Outcome
-from cocgp.cli.left_out import TELLING_SHARE, LeftOut, left_out
+from cocgp.cli import INTERRUPTED, Outcome, advice
+from cocgp.cli.left_out import LeftOut, left_out
 from cocgp.cli.meter import meter
 from cocgp.cli.settings_options import given_settings
 from cocgp.cli.summary import equation, facts_of, score, summary
@@ -25,20 +23,16 @@ from cocgp.cli.table_options import read_options
 from cocgp.dataset import Dataset
 from cocgp.errors import InputError
 from cocgp.files import check_replaceable, claim, has_content, same_file
-from cocgp.formula.expression import inputs_of
 from cocgp.model import Model
 from cocgp.problems import PROBLEMS
 from cocgp.settings import Settings
 from cocgp.table import Column, Table, read_table, select
-from cocgp.wording import counted, listed
 
 if TYPE_CHECKING:
     from cocgp.cli.saving import Earlier, Saver
     from cocgp.search.result import Result
 
 log = logging.getLogger(__name__)
-
-LONE_LEVERAGE, MOST_LONE_ROWS = 0.98, 4096  # a longer table is not looked at for such rows
 
 
 def fit_table(args: argparse.Namespace) -> Outcome:
@@ -68,8 +62,8 @@ def _fit_table(args: argparse.Namespace) -> Outcome:
             saver.generations = earlier.run.generations
     result = _search(data, settings, saver, checkpoint)
     data, held = data.as_seen_by(result.model), held and _as_seen(held, whole, result.model)
-    _suggest_groups(result.model, data, texts)
-    _warn_of_rows(result.model, data)
+    advice.suggest_groups(result.model, data, texts)
+    advice.warn_of_rows(result.model, data, result.outliers)
 
     status = 0
     if result.stopped:
@@ -142,11 +136,13 @@ def _dataset(args: argparse.Namespace) -> tuple[Dataset, int, list[LeftOut]]:
         checked,
         numbers={"sigma": args.sigma},
         labels={"group": args.group},
-        classify=True,
+        classify=args.classify or None,
     )
     if args.sigma and (bad := np.flatnonzero(data.sides["sigma"] <= 0)).size:
         raise InputError(f"line {data.lines_of(bad.tolist())[0]}: an error bar must be above 0")
     texts = [] if args.group or data.classes else left_out(table)
+    if not data.classes:
+        advice.suggest_classes(table, data, [] if args.target else texts)
     return data, table.rows + table.skipped, texts
 
 
@@ -156,38 +152,6 @@ def _as_seen(held: Dataset, whole: Dataset, model: Model) -> Dataset:
         return held.as_seen_by(model)
     seen = whole.as_seen_by(model)
     return seen.take(np.flatnonzero(np.isin(seen.lines, held.lines)))  # type: ignore[arg-type]
-
-
-def _suggest_groups(model: Model, data: Dataset, texts: list[LeftOut]) -> None:
-    for column in texts:
-        if (share := column.explains(model, data)) > TELLING_SHARE:
-            message = "The labels in %s explain %.0f%% of what the formula misses; try --group %s"
-            log.warning(message, column.name, 100 * share, shlex.quote(column.name))
-
-
-def _warn_of_rows(model: Model, data: Dataset) -> None:
-    """A specification holds for every row, so one wrong row can break it or bend the formula."""
-    if not (model.specification and (allowed := model.specification.max_error)):
-        return
-    misses = np.abs(data.y - model.predict(data.X))
-    if misses.max() > allowed:
-        message = "The error of %g is not met: %s off by more, and line %d by %.3g."
-        count, [line] = np.count_nonzero(misses > allowed), data.lines_of([int(misses.argmax())])
-        log.warning(message, allowed, counted(count, "row"), line, misses.max())
-    elif lone := data.lines_of(_lone_rows(model, data.X)):
-        message = "Part of the formula is there only for %s %s. If a row is wrong, remove it."
-        log.warning(message, "line" + "s" * (len(lone) > 1), listed(map(str, lone)))
-
-
-def _lone_rows(model: Model, X: Floats) -> list[int]:
-    """Those that the formula follows wherever they lie. A row at a column's end often is."""
-    found = model.formula.uncertainty
-    if not found or found.kind == "exact" or not found.sigma or len(X) > MOST_LONE_ROWS:
-        return []
-    leverages = (found.of_curve(model.formula.expression, X) / found.sigma) ** 2
-    used = X[:, inputs_of(model.formula.expression)]
-    is_inside = ((used.min(axis=0) < used) & (used < used.max(axis=0))).all(axis=1)
-    return np.flatnonzero(is_inside & (leverages > LONE_LEVERAGE)).tolist()
 
 
 def _split_names(text: str, table: Table) -> list[str]:

@@ -23,7 +23,7 @@ SETTINGS = ("preset", "strategy", "evaluations", "time", "seed", "jobs", "subset
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("task", metavar="TASK", help="EXAMPLES.json, or factorial, exponentiation or sorting")
-    add("--preset", metavar="auto|paper", help="our best search (default), or the published one")
+    add("--preset", metavar="auto|paper", help="the default search, or the published one")
     add("--strategy", metavar="eacp|mgg|sga|spea2", help="how to select (default: eacp)")
     add("--evaluations", type=whole_number, metavar="N", help="programs to try (paper: 5000000)")
     add("--time", type=float, metavar="S", help="seconds to search (auto, with no budget: 60)")
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> Outcome:
     if args.task in grape.PROBLEMS:
         task = grape.PROBLEMS[args.task](settings.seed)
     elif os.path.exists(args.task):
-        task = grape.Task(grape.read_examples(Path(args.task)))
+        task = grape.Problem(grape.read_examples(Path(args.task)))
     else:
         raise InputError(f"{args.task} is not a file, nor one of {', '.join(grape.PROBLEMS)}")
     if args.dot and same_file(args.dot, Path(args.task)):

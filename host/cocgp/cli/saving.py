@@ -14,6 +14,7 @@ from cocgp.cli.settings_options import option_name
 from cocgp.errors import InputError
 from cocgp.settings import Settings
 from cocgp.storage import Run, Saved, load, save
+from cocgp.wording import counted
 
 if TYPE_CHECKING:
     from cocgp.search.result import Result
@@ -100,6 +101,6 @@ class Earlier:
             model = self.saved.model
             raise InputError(
                 f"can't resume {self.path} on other data: it fits {model.target!r} from "
-                f"{len(model.features)} features, and needs the same rows and table options"
+                f"{counted(model.measured, 'feature')}, and needs the same rows and table options"
             )
         return json.loads(self.run.checkpoint)

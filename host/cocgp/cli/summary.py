@@ -93,8 +93,7 @@ def summary(model: Model, facts: dict[str, Any], settings: Settings) -> str:
     effort = f"{counted(facts['generations'], 'generation')}, {facts['search_seconds']:.2f} s"
     lines = [equation(model), f"{scores}; size {facts['size']}; {solved}{effort}"]
     if model.classes:
-        lines.append(f"The scores are those of {', '.join(model.classes)}; the greatest wins.")
-        return "\n".join([*lines, *_constants(model)])
+        return "\n".join([*lines, *_scores(model), *_constants(model)])
     return "\n".join([*lines, *_errors(facts), *_constants(model)])
 
 
@@ -110,6 +109,13 @@ def _log_front(model: Model, facts: dict[str, Any]) -> None:
         scores = entry[cost], entry["r2"], entry["error"]
         log.info("%s %3d %5d %9.6f %10.4g  %s", mark, index, *scores, text)
     log.info("")
+
+
+def _scores(model: Model) -> Iterator[str]:
+    from cocgp.readable import class_scores
+
+    yield "The class with the greatest score wins:"
+    yield from (f"  {name}: {score}" for name, score in class_scores(model))
 
 
 def _errors(facts: dict[str, Any]) -> Iterator[str]:

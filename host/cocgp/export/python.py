@@ -33,7 +33,7 @@ def render(model: Model, index: int) -> str:
         inputs=inputs,
         variables=variables,
         result=result,
-        needs_math=any(node.op == "erf" for node in formula.walk()),
+        needs_math=bool(re.search(r"\bmath\.", f"{variables} {result}")),
     )
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from cocgp.errors import InputError
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression, call, column, number, substituted
+from cocgp.knowledge.columns import name_and_unit, places_of
 from cocgp.operators import OPERATORS, Operator
 
 MAX_CHARACTERS, MAX_DEPTH, MAX_NODES, MAX_CONSTANTS = 2000, 30, 2000, 40
@@ -75,12 +76,14 @@ def read_template(
     role: str, text: str, columns: Sequence[str], target: str, defined: Definitions
 ) -> Template:
     """A name that is no column is a constant, and an unknown function is a part."""
-    text = re.sub(rf"^\s*(y|\[?{re.escape(target)}\]?)(\([\w, ]*\))?\s*=(?!=)", "", text)
+    targets = "|".join(map(re.escape, (target, name_and_unit(target)[0])))
+    text = re.sub(rf"^\s*(y|\[?({targets})\]?)(\([\w, ]*\))?\s*=(?!=)", "", text)
     reader = _Reader(role, text, columns, {**_built_in(), **defined})
     template = reader.read()
-    unused = [name for name in columns if name not in reader.names]
+    used = {place for name in reader.names for place in places_of(name, columns)}
+    unused = [name_and_unit(name)[0] for place, name in enumerate(columns) if place not in used]
     for name in template.constants:
-        if name == target:
+        if places_of(name, [target]):
             reader.refuse(f"{name!r} is the target, so it can't be used", reader.names[name])
         if len(name) >= LEAST_TYPO or len(unused) == len(columns):
             reader.refuse_typo(name, unused, "column")
@@ -174,7 +177,11 @@ class _Reader:
             case ast.UnaryOp(ast.USub(), operand):
                 return _negated(self._node(operand, depth))
             case ast.BinOp(base, ast.Pow(), exponent):
-                is_e = isinstance(base, ast.Name) and base.id == "e" and "e" not in self._columns
+                is_e = (
+                    isinstance(base, ast.Name)
+                    and base.id == "e"
+                    and not places_of("e", self._columns)
+                )
                 if is_e and not isinstance(exponent, ast.Constant):
                     return call("exp", self._node(exponent, depth))
                 return call("pow", self._node(base, depth), self._node(exponent, depth))
@@ -202,8 +209,11 @@ class _Reader:
 
     def _named(self, node: ast.Name) -> Expression:
         name, place = self._name(node), self._place(node)
-        if name in self._columns:
-            return column(self._columns.index(name))
+        if places := places_of(name, self._columns):
+            if places[1:]:
+                meant = " or ".join(f"[{self._columns[each]}]" for each in places)
+                self.refuse(f"{name!r} may be {meant}", place)
+            return column(places[0])
         if name in ("pi", "π"):
             return number(math.pi)
         if self._text[place] == "[":
@@ -223,6 +233,8 @@ class _Reader:
             return substituted(known.body, dict(enumerate(args)))
         if name in self._columns or name in self._constants:
             self.refuse(f"{name!r} is no function; put a * after it", place)
+        if places_of(name, self._columns):
+            self.refuse(f"{name!r} is a column; leave out its unit, or put a * after it", place)
         if len(name) >= LEAST_TYPO:
             self.refuse_typo(name, [*self._known], "function")
         inputs = [each.value for arg in args for each in arg.walk() if each.op == "input"]

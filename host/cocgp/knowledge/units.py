@@ -12,7 +12,7 @@ import numpy as np
 from cocgp.arrays import Floats
 from cocgp.errors import InputError
 from cocgp.formula.expression import Expression
-from cocgp.knowledge.columns import place_of
+from cocgp.knowledge.columns import name_and_unit, place_of
 from cocgp.knowledge.dimensions import of_constants
 from cocgp.knowledge.series import Rate
 
@@ -21,7 +21,6 @@ log = logging.getLogger(__name__)
 HEADERS = "headers"
 MAX_CHARACTERS = 60
 BASES_DRAWN = 40
-_IN_A_HEADER = re.compile(r"[^(\[]*(?:\((.*)\)|\[(.*)\])\s*")
 _BARE_POWER = re.compile(r"(?<=[^\W\d_])(-?[1-9])(?![\w.])")  # as in kg/m3 or m s-1
 # Numbers stand only as a leading 1 or as small exponents, so Pint has no sums to work out.
 _EXPONENT = re.compile(r"(\*\*|\^) ?(-?\d\d?(\.\d+)?|\(-?\d\d?([./]\d+)?\))(?![\d )]*(\*\*|\^))")
@@ -41,6 +40,7 @@ class Units:
 
     dimensions: Floats  # of length, mass and so on
     spellings: tuple[tuple[list[str], Floats], ...]  # of named units: the user's, and perhaps SI's
+    sizes: Floats  # the logarithm of each one's unit, in SI's
 
     @classmethod
     def read(
@@ -53,8 +53,8 @@ class Units:
         for item in sorted(items, key=HEADERS.__eq__):
             name, equals, unit = map(str.strip, item.rpartition("="))
             if item == HEADERS:
-                found = enumerate(map(_IN_A_HEADER.fullmatch, columns))
-                given = {place: m[1] or m[2] or "" for place, m in found if m} | given
+                found = enumerate(map(name_and_unit, columns))
+                given = {place: own for place, (_, own) in found if own is not None} | given
             elif not equals or ("=" in name and name not in columns):
                 raise InputError(f"units: write {item[:60]!r} as column=unit, with commas between")
             elif given.setdefault(place_of(name, columns, "units"), unit) != unit:
@@ -70,7 +70,8 @@ class Units:
         factors, in_si = zip(*map(_registry().get_base_units, units), strict=True)
         spellings = [units, *[in_si] * np.allclose(factors, 1, rtol=1e-9, atol=0)]
         dimensions = _exponents([unit.dimensionality for unit in units])[1]
-        return cls(dimensions, tuple(_exponents([*map(_symbols, each)]) for each in spellings))
+        spelt = tuple(_exponents([*map(_symbols, each)]) for each in spellings)
+        return cls(dimensions, spelt, np.log(np.abs(factors))[:, None])
 
     def with_plain(self, count: int) -> "Units":
         """With so many more features, last, that have no unit."""
@@ -78,7 +79,8 @@ class Units:
         def longer(table: Floats) -> Floats:
             return np.insert(table, [-1] * count, 0, axis=0) if count else table
 
-        return Units(longer(self.dimensions), tuple((s, longer(t)) for s, t in self.spellings))
+        spellings = tuple((symbols, longer(table)) for symbols, table in self.spellings)
+        return Units(longer(self.dimensions), spellings, longer(self.sizes))
 
     def dimensional(self, expression: Expression, values: Sequence[float]) -> int | None:
         """How many of a formula's constants need units; None if no units would do."""
@@ -86,8 +88,8 @@ class Units:
         return int(found.any(axis=1).sum()) if is_consistent else None
 
     def of_constants(self, expression: Expression, values: Sequence[float]) -> list[str]:
-        """Each constant's unit, which is empty if it has none."""
-        needed = of_constants(expression, values, self.dimensions)[0]
+        """Each constant's unit, which is empty for a plain number. One in cm/m is not plain."""
+        needed = of_constants(expression, values, np.c_[self.dimensions, self.sizes])[0]
         for symbols, table in self.spellings:
             found, is_consistent = of_constants(expression, values, table)
             if is_consistent:

@@ -106,15 +106,20 @@ def agreement(axes: Axes, target: str, groups: Sequence[Points]) -> None:
 
 
 def residuals(axes: Axes, target: str, groups: Sequence[Points]) -> None:
-    """Shares of the prediction, for a target that spans decades."""
-    shares = suits_log(groups[0].rows.y) and bool(groups[0].predicted.min() > 0)
+    """In error bars if there are any, or else in percent for a target that spans decades."""
+    is_wide = suits_log(groups[0].rows.y) and bool(groups[0].predicted.min() > 0)
+    sides, unit = groups[0].rows.sides, ", % of predicted" * is_wide
+    has_bars = "sigma" in sides and "measured" not in sides  # a rate's bars are its series'
     for points in groups:
+        scale = points.predicted / 100 if is_wide else 1
         misses = points.rows.y - points.predicted
-        points.plot(axes, points.predicted, 100 * misses / points.predicted if shares else misses)
-    if shares:
+        points.plot(
+            axes, points.predicted, misses / (points.rows.sides["sigma"] if has_bars else scale)
+        )
+    if is_wide:
         set_log(axes, "x")
     axes.axhline(0, color=GREY, linewidth=1, zorder=0)
-    label = "actual − predicted" + ", % of predicted" * shares
+    label = "actual − predicted" + (", in error bars" if has_bars else unit)
     axes.set(xlabel=f"predicted {shortened(target)}", ylabel=label)
 
 
@@ -138,3 +143,5 @@ def _error_axis(axes: Axes, errors: Sequence[float]) -> None:
     axes.set_ylabel("error")
     if errors and 0 < 30 * min(errors) < max(errors):
         set_log(axes, "y")
+    else:
+        axes.update_datalim([(0, 0)], updatex=False)  # or the slightest change would fill the chart

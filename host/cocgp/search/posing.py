@@ -14,6 +14,7 @@ from cocgp.knowledge.known import Known
 from cocgp.knowledge.series import Series
 from cocgp.objectives import LOSSES
 from cocgp.search.data import Data
+from cocgp.specification import is_yes_or_no
 
 MAX_CLASSES = 40
 _KNOWLEDGE = (
@@ -59,6 +60,9 @@ def posed(data: Data, features: Sequence[str], target: str, sides: Sides) -> tup
     known = Known.read(settings, names, target, sides.classes)
     if known.shape and known.shape.positive and not known.rate and not _level(data) > 0:
         raise InputError(f"positive: {target!r} is mostly 0 or less")
+    if data.loss.learns and not known.classes and is_yes_or_no(y):
+        # A step would be exact, with every row on its wrong side for an outlier.
+        data = replace(data, loss=LOSSES["squared"])
     codes, cells = np.zeros(len(y), np.int64), sides.groups
     if cells is not None:
         if known.template and sides.group in known.template.constants:

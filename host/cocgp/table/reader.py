@@ -37,7 +37,7 @@ def read_table(
     except UnicodeError:
         raise InputError(
             f"{label}: this is not {options.encoding} text; if it is a table, name its encoding, "
-            "such as --encoding cp1252 or --encoding utf-16"
+            "such as --encoding cp1252, as Excel saves in Western Europe and the Americas"
         ) from None
     except InputError as error:
         raise InputError(f"{label}: {error}") from None
@@ -73,9 +73,11 @@ def _read(source: str | Path, options: ReadOptions, keep_text: bool, copies: Exi
         return read_workbook(path, options, keep_text)
     from cocgp.table.text import read_text
 
+    is_marked = start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # Excel's "Unicode text"
+    encoding = "utf-16" if is_marked and options.encoding == "utf-8" else options.encoding
     try:
-        if codecs.lookup(options.encoding).name != "utf-8" or re.search(rb"\r[^\n]", start):
-            path = _copy(copies.enter_context(path.open(encoding=options.encoding)), copies)
+        if codecs.lookup(encoding).name != "utf-8" or re.search(rb"\r[^\n]", start):
+            path = _copy(copies.enter_context(path.open(encoding=encoding)), copies)
     except LookupError:
         raise InputError(f"unknown encoding {options.encoding!r}") from None
     return read_text(path, options, keep_text)

@@ -24,7 +24,8 @@ _COUNTER = re.compile(
     r"|((sample|test|point|run|trial|serial|lfd)\.?[ _-]?)?(nr|no|n°|num|number|#))\.?"
 )
 _DIGITS = r"[-+−]?\d[\d,]*(?:\.\d+)?"
-_DRESSED_NUMBER = re.compile(  # with a unit, a currency or an accountant's sign
+_DRESSED_NUMBER = re.compile(  # with a unit, a currency, an error or an accountant's sign
+    rf"{_DIGITS} ?(?:±|\+/?-) ?{_DIGITS}|"
     rf"-?[$€£¥] ?{_DIGITS}|\({_DIGITS}\)|{_DIGITS}(?:-| ?[%°$€£¥]\w?| [^\W\d][^\s\d]{{0,6}})?"
 )
 
@@ -38,12 +39,13 @@ def select(
     *,
     numbers: Mapping[str, str | None] | None = None,
     labels: Mapping[str, str | None] | None = None,
-    classify: bool = False,
+    classify: bool | None = False,
 ) -> Dataset:
     """By default the target is the last column of numbers, and the features are the others.
 
     `numbers` and `labels` name more columns by their roles, as in {"sigma": "error"}. These become
-    `sides`, and are no features. With `classify`, a named target may be a column of text.
+    `sides`, and are no features. With `classify` the target holds labels, and is by default the
+    last column of any kind. None classifies only a named target of text.
     """
     if not table.rows:
         raise InputError("the table has no rows")
@@ -51,7 +53,10 @@ def select(
     sides = {role: table.column(name) for role, name in roles.items() if name is not None}
     named = [table.column(name) for name in features or ()]
     free = _without(table.columns, [*sides.values(), *named])
-    goal = _default_target(free, table, bool(named)) if target is None else table.column(target)
+    if target is not None:
+        goal = table.column(target)
+    else:
+        goal = free[-1] if classify and free else _default_target(free, table, bool(named))
     notes = list(table.notes)
     inputs = named or _usable(_without(free, [goal]), table, notes)
     used = [*inputs, goal, *sides.values()]
@@ -59,11 +64,13 @@ def select(
         options = listed(f"--{role}" for role in ("target", "features", *sides))
         raise InputError(f"a column is named twice among {options}")
     labelled = [sides[role] for role in labels or () if role in sides]
-    labelled += [goal] if classify and _is_plain_text(goal) else []
+    labelled += [goal] if classify or (classify is None and _is_plain_text(goal)) else []
     for column in (measured := _without(used, labelled)):
         check_numeric(column, table)
     if not inputs:
-        raise InputError(f"no column of numbers is left to compute {goal.name!r} from")
+        words = ((c.name, found[1]) for c in _without(free, used) if (found := _first_word(c)))
+        why = next((f"; {name!r} holds text, such as {word[:60]!r}" for name, word in words), "")
+        raise InputError(f"no column of numbers is left to compute {goal.name!r} from{why}")
     if check_sentinels:
         _refuse_sentinels(measured)
 
@@ -75,7 +82,11 @@ def select(
         kept = _weighted_rows(sides["weights"], kept, notes)
     rows = slice(None) if kept.all() else kept
     y, *others = (texts.get(c.name, c.values)[rows].copy() for c in (goal, *sides.values()))
-    classes, y = np.unique(y, return_inverse=True) if goal.name in texts else ((), y)
+    classes: Any = ()
+    if goal.name in texts:
+        keys = y if goal.word_count else goal.values[rows]  # so that 5 comes before 10
+        _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+        classes, y = y[firsts], places
     extras = dict(zip(sides, others, strict=True))
     dataset = Dataset(
         X=table.stacked(inputs, rows),
@@ -90,7 +101,7 @@ def select(
     )
     for note in notes:
         log.info("%s", note)
-    default = " (the last column of numbers; see --target)" if target is None else ""
+    default = f" (the last column{' of numbers' * (not classify)}; see --target)" * (target is None)
     log.info("Target: %s%s", goal.name, default)
     log.info("Features: %s", listed(dataset.features))
     for role, column in sides.items():

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from cocgp.arrays import Floats
 from cocgp.errors import InputError
+from cocgp.knowledge.columns import places_of
 from cocgp.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -117,13 +118,15 @@ class Table:
         return alike[0] if len(alike) == 1 else None
 
     def column(self, name: str) -> Column:
-        """A column by its name, or by its number from 1."""
+        """A column by its name, with or without a unit in brackets, or by its number from 1."""
         if column := self.find(name):
             return column
         numbered = {str(number): column for number, column in enumerate(self.columns, 1)}
         if name in numbered:
             return numbered[name]
         names = [column.name for column in self.columns]
+        if len(places := places_of(name, names)) == 1:
+            return self.columns[places[0]]
         close = difflib.get_close_matches(name, names, n=1)
         hint = f"did you mean {close[0]!r}? The" if close else "the"
         raise InputError(f"no column {name!r}; {hint} columns are {listed(names)}")

@@ -56,3 +56,12 @@ def test_the_estimator_gives_constants_and_a_band():
         assert abs(value - truth) < 3 * error < 0.02 * truth
     predicted, std = model.predict(x[:, None], return_std=True)
     assert 0.9 < np.mean(np.abs(fresh - predicted) < 1.96 * std) < 0.99
+
+
+def test_a_formula_that_the_error_bars_reject_is_called_so(cocgp, write_table):
+    x = np.linspace(1, 5, 30)
+    write_table({"x": x, "y": x**2 + RNG.normal(0, 0.1, 30), "bar": np.full(30, 0.1)})
+    fit = "fit data.csv --sigma bar --template"
+    assert "too high" in cocgp(fit, "a*x + b").out
+    right = cocgp(fit, "k*m*x^2").out  # whose two constants count as one
+    assert "on 29 degrees of freedom\n" in right and "Constants of k*m*x**2," in right

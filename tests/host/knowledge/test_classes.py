@@ -100,3 +100,18 @@ def test_a_start_gives_its_terms_to_the_scores():
 def test_scikit_learns_checks():
     sampled = {"check_sample_weight_equivalence_on_dense_data": "the search samples rows"}
     check_estimator(SymbolicClassifier(max_generations=50), expected_failed_checks=sampled)
+
+
+def test_numbers_may_be_labels(cocgp, write_table):
+    x = np.linspace(0, 3, 60, endpoint=False)
+    write_table({"x": x, "grade": 5 * np.floor(x)})
+    facts = cocgp("fit data.csv --classify --generations 400 --out m.json --json").json
+    assert facts["classes"] == ["0", "5", "10"] and facts["accuracy"] > 0.9
+    assert cocgp("predict m.json data.csv").out.splitlines()[-1].endswith(",10")
+
+
+def test_overlapping_noughts_and_ones_are_no_exact_step(cocgp, write_table):
+    x = np.linspace(-3, 3, 200)
+    write_table({"x": x, "y": 1.0 * (x + np.random.default_rng(0).normal(0, 0.3, 200) > 0)})
+    ran = cocgp("fit data.csv --generations 3000 --json")
+    assert not ran.json["outliers"] and not ran.json["solved"] and "--classify" in ran.err

@@ -9,6 +9,7 @@ from cocgp.formula.printed import to_form
 from cocgp.formula.terms import Atom, of_atom
 from cocgp.knowledge.reader import read_template
 from cocgp.knowledge.shape import Shape, slope
+from cocgp.operators import OPERATORS
 
 ATOMS, RANGES = [Atom("positive", 0), Atom("input", 1)], np.array([[0, 4.0], [-1, 1]])
 
@@ -42,7 +43,7 @@ def test_positive_is_proved_over_the_whole_range(floor, positive):
     assert Shape((), True).holds(form, ATOMS, RANGES) == positive
 
 
-@pytest.mark.parametrize("name", "sin cos exp log abs tanh tan atan asin erf sigmoid ramp".split())  # noqa: SIM905
+@pytest.mark.parametrize("name", [n for n, f in OPERATORS.items() if f.shape and n != "step"])
 def test_slopes_are_those_of_differences(name):
     from cocgp.formula.printed import to_expression
 

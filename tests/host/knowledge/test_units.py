@@ -64,3 +64,20 @@ def test_a_constant_gets_units_where_no_consistent_formula_fits(cocgp, write_tab
 def test_a_mistake_is_named(text, cause):
     with pytest.raises(InputError, match=cause):
         Units.read(text, ["x", "y"], None)
+
+
+def test_a_column_may_be_named_without_its_unit(cocgp, write_table):
+    L, F = RNG.uniform(20, 90, (2, 30))
+    f = 50 * np.sqrt(F) / L * RNG.normal(1, 0.01, 30)
+    write_table({"f (Hz)": f, "L [cm]": L, "F (N)": F, "T (K)": L + F, "T (degC)": L - F})
+    fit = "fit data.csv --target f --decreasing L --template"
+    [constant] = cocgp(fit, "f = a*sqrt(F)/L", "--json").json["constants"]
+    assert constant["value"] == pytest.approx(50, 0.01)
+    assert "may be [T (K)] or [T (degC)]" in cocgp(fit, "a*T/L").refusal
+    assert "leave out its unit" in cocgp(fit, "a*F (N)").refusal
+
+
+def test_a_constant_that_converts_units_has_them():
+    x = RNG.uniform(1, 3, (20, 1))
+    model = SymbolicRegressor(template="a*x0", units="x0=m,y=cm").fit(x, 50 * x[:, 0])
+    assert model.constants_[0].unit == "cm/m"

@@ -8,6 +8,7 @@ import pytest
 from cocgp import Settings, fit
 from cocgp.circuits.deployment import deploy
 from cocgp.search.auto.hard_rows import HardRows
+from cocgp.search.auto.mistyped import mended
 from cocgp.search.data import Data
 
 
@@ -64,6 +65,35 @@ def test_a_wrong_row_of_a_calibration_table_is_named(cocgp, write_table):
     assert "1 row off by more, and line 22" in cocgp(fit, "3*sqrt(x)").err
     spiked = cocgp(fit, "a*sqrt(x) + b*exp(-(x - 1688)^2/99)")
     assert "only for line 22." in spiked.err and "solved" in spiked.out
+
+
+def test_a_mistyped_row_gets_no_spike_unless_asked_for(cocgp, write_table):
+    x = np.linspace(300, 3700, 35)
+    write_table({"x": x, "y": (3 * np.sqrt(x) + 2 * (x == 2000)).round(2)})
+    fit = "fit data.csv --max-error 0.25 --generations 2000 --json"
+    facts = cocgp(fit, "--out", "m.json").json
+    assert facts["outliers"] == [19] and facts["without_outliers"]["worst_error"] < 0.05
+    assert not facts["solved"] and facts["worst_error"] == pytest.approx(2, abs=0.05)
+    assert "a row that is wrong" in cocgp("export m.json --to c").refusal
+    assert cocgp(fit, "--loss", "max").json["worst_error"] < 1.5
+
+
+@pytest.mark.parametrize("row", [0, 9, 48, 98])
+@pytest.mark.parametrize("columns", [1, 2])
+def test_a_row_that_breaks_with_its_neighbours_is_mended(row, columns):
+    grid = np.indices((99,) if columns == 1 else (11, 9)).reshape(columns, -1).T
+    y = np.sqrt(20 + grid.sum(axis=1))
+    typed = np.where(np.arange(99) == row, -y if row else 10 * y, y)
+    assert mended(1.0 * grid, typed, 0.01) == pytest.approx(y, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    "curve",
+    [np.sqrt, np.log, np.reciprocal, np.floor, lambda x: abs(x - 2), lambda x: np.sin(9 * x)],
+)
+def test_steep_ends_steps_and_kinks_are_not_mistyped(curve):
+    for x in (np.linspace(1e-6, 4, 41), np.geomspace(1e-3, 4, 200), np.linspace(1e-6, 4, 1001)):
+        assert (mended(x[:, None], curve(x), 1e-4) == curve(x)).all()
 
 
 def test_a_long_table_resumes_as_if_it_had_not_stopped():

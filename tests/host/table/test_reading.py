@@ -166,7 +166,6 @@ def test_finds_the_header(read, content, expected):
         (CLEAN + "7,oh,8\n", "line 6: column 'count' holds 'oh'.*=oh", {"missing": ("oh",)}),
         (HEADER + "7,8,x y\n" + "".join(BODY), "line 2.*--missing='x y'", {"missing": ("x y",)}),
         (CLEAN + "7,1_0,8\n", "line 6.*'1_0'", {"missing": ("1_0",)}),
-        (CLEAN.encode("utf-16"), "--encoding utf-16", {"encoding": "utf-16"}),
         (("# 20 °C\n" + CLEAN).encode("cp1252"), "--encoding cp1252", {"encoding": "cp1252"}),
         ("9,9,9\n" + CLEAN, "line 2.*--header", {"header": 2}),
         (CLEAN.replace(",", "^"), "--separator", {"separator": "^"}),
@@ -176,6 +175,20 @@ def test_the_advice_works(read, content, cause, remedy):
     with pytest.raises(InputError, match=cause):
         select(read(content))
     assert_clean(read(content, **remedy))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_is_known_by_its_mark(read, encoding):
+    assert_clean(read(("\ufeff" + CLEAN).encode(encoding)))
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [("0x1F,2", "'x' holds text, such as '0x1F'"), ("1.5,2.5 ± 0.1", "plain number")],
+)
+def test_a_column_that_only_looks_like_numbers_is_named(read, row, cause):
+    with pytest.raises(InputError, match=cause):
+        select(read("x,y\n" + f"{row}\n" * 5))
 
 
 def test_an_ambiguous_comma_needs_the_option(read):

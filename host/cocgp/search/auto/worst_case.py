@@ -7,24 +7,28 @@ from typing import Any
 import numpy as np
 
 from cocgp.arrays import Floats, Indices
-from cocgp.devices import Epoch
+from cocgp.devices import Device, Epoch
 from cocgp.fitting.minimax import fit_worst
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression, call
 from cocgp.model import Formula
+from cocgp.numerics.clock import Clock
+from cocgp.parallel import Pool
+from cocgp.search.auto.finish import front_with
 from cocgp.search.auto.front import Entry
 from cocgp.search.auto.hard_rows import HardRows, patches
 from cocgp.search.auto.method import Auto
+from cocgp.search.auto.mistyped import mended
 from cocgp.search.auto.sample import Space
 from cocgp.search.auto.subsets import Subsets
+from cocgp.search.auto.tuning import Tuning
+from cocgp.search.data import Data
 
 FIRST_TRAINER = 16  # steps; a trial on all rows costs about as much as these
 TRAINER_SPACING = 1.3  # times the steps so far, so that trials take an ever smaller share
 PATCHED_LENGTH = 10  # subsets; a shorter table hides no region, and a patch only bloats a circuit
 BREVITY_SHARE = 0.25  # of the room that the closest formula leaves may go to a shorter one
-NEAR_MISS = (
-    1.1  # if none meets the specification, the shortest within this of the closest is chosen
-)
+NEAR_MISS = 1.1  # if none meets the specification, the shortest within this of the closest wins
 
 
 class WorstCase(Auto):
@@ -34,6 +38,17 @@ class WorstCase(Auto):
     _next_trainer: float = FIRST_TRAINER
     _fooling: Expression | None = None  # a formula that did worse on all rows than on the subset
     _found_at = 0  # the steps when the solution last got shorter
+
+    def __init__(
+        self, data: Data, device: Device, clock: Clock, pool: Pool, islands: int, tuning: Tuning
+    ) -> None:
+        """The search sees mistyped rows mended, but its formulas are scored on them as they are."""
+        allowed, self._mended = data.settings.max_error, data
+        if allowed and data.settings.loss != "max" and len(data.y) <= tuning.sample_rows:
+            self._mended = replace(data, y=mended(data.X, data.y, allowed))
+        self._mistyped = np.flatnonzero(self._mended.y != data.y)
+        super().__init__(self._mended, device, clock, pool, islands, tuning)
+        self.data = data
 
     def _new_space(self) -> Space:
         data, count = self.data, self._tuning.sample_rows
@@ -96,7 +111,7 @@ class WorstCase(Auto):
             if self._fooling is not None or (self._solution and entry.size >= self._solution.size):
                 break
             if self._may_be_enough(entry) and (formula := self._finisher.formula(entry)):
-                if self.data.accepts(formula.expression):
+                if self._mended.accepts(formula.expression):
                     self._solution, self._found_at = entry, self._steps
                 else:
                     self._suspect(formula)
@@ -117,9 +132,16 @@ class WorstCase(Auto):
 
     def formulas(self, final: bool) -> tuple[list[Formula], int]:
         front, chosen = super().formulas(final)
+        if len(self._mistyped):
+            scored = [self.data.formula(each.expression, each.searched) or each for each in front]
+            wanted = replace(scored.pop(chosen), uncertainty=front[chosen].uncertainty)
+            front, chosen = front_with(wanted, scored)
         if final and self.settings.max_error:
             self.solved = front[chosen].error <= self.settings.max_error
         return front, chosen
+
+    def outliers(self, formula: Formula) -> tuple[int, ...]:
+        return tuple(self.data.rows_given(self._mistyped).tolist())
 
     def _chosen(self, final: bool) -> Entry:
         """The shortest formula that leaves an export nearly as much room as any."""

@@ -32,6 +32,7 @@ class Basis(NamedTuple):
 
     scale: Floats
     groups: Floats
+    repeating: tuple[int, ...]  # the columns of the scale; each other one has a group of its own
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ class Units:
             reached &= ~((powers % 1 != 0) & (X.min(axis=0) < 0)).any(axis=1)
             groups = (np.eye(len(features)) - powers[:-1])[reached[:-1]]
             if reached[-1]:
-                found[frozenset(chosen)] = Basis(powers[-1], groups[groups.any(axis=1)])
+                found[frozenset(chosen)] = Basis(powers[-1], groups[groups.any(axis=1)], (*chosen,))
         return sorted(found.values(), key=_oddness)
 
 

@@ -115,3 +115,11 @@ def test_overlapping_noughts_and_ones_are_no_exact_step(cocgp, write_table):
     write_table({"x": x, "y": 1.0 * (x + np.random.default_rng(0).normal(0, 0.3, 200) > 0)})
     ran = cocgp("fit data.csv --generations 3000 --json")
     assert not ran.json["outliers"] and not ran.json["solved"] and "--classify" in ran.err
+
+
+def test_columns_that_a_found_term_makes_useless_are_dropped():
+    rng = np.random.default_rng(0)
+    X = rng.uniform([0, 20, -1, -1], [10, 90, 1, 1], (300, 4))
+    y = X[:, 0] * X[:, 1] + rng.normal(0, 30, 300) > 280
+    model = SymbolicClassifier(max_generations=400, start="x0*x1").fit(X, y)
+    assert "x0*x1" in model.formula_ and model.front_[model.model_.chosen].size <= 11

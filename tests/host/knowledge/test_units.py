@@ -3,7 +3,13 @@ import pytest
 
 from cocgp import SymbolicRegressor
 from cocgp.errors import InputError
+from cocgp.formula.evaluate import evaluate
+from cocgp.knowledge.reader import read_template
 from cocgp.knowledge.units import Units
+from cocgp.search.guided.descent import Descent
+from cocgp.search.guided.fits import Fit
+from cocgp.search.guided.rows import Rows
+from cocgp.search.guided.scaling_laws import scaling_laws
 
 RNG = np.random.default_rng(0)
 
@@ -12,7 +18,7 @@ def test_every_basis_is_dimensionless():
     units = Units.read("rho=kg/m^3, v=km/h, d=mm, mu=Pa*s, F=N", ["rho", "v", "d", "mu", "F"], None)
     bases = units.bases(RNG.uniform(1, 2, (9, 4)))
     assert len(bases) == 4
-    for scale, groups in bases:
+    for scale, groups, _ in bases:
         assert scale @ units.dimensions[:-1] == pytest.approx(units.dimensions[-1])
         assert groups / groups[0, 0] == pytest.approx(np.array([[1, 1, 1, -1]]))  # Reynolds's
 
@@ -81,3 +87,24 @@ def test_a_constant_that_converts_units_has_them():
     x = RNG.uniform(1, 3, (20, 1))
     model = SymbolicRegressor(template="a*x0", units="x0=m,y=cm").fit(x, 50 * x[:, 0])
     assert model.constants_[0].unit == "cm/m"
+
+
+@pytest.mark.parametrize(
+    "law", ["(m*x + M*X)/(m + M)", "-3*x*(1 - exp(-0.6*M*x/(m*X)))", "x^2/sqrt(x^2 + X^2)"]
+)
+def test_a_law_of_any_groups_is_among_the_scaling_laws(law):
+    names, X = ["m", "x", "M", "X"], np.random.default_rng(0).uniform(1, 3, (30, 4))
+    y = evaluate(read_template("law", law, names, "y", {}).expression, X)
+    basis = Units.read("m=kg,x=m,M=kg,X=m,y=m", [*names, "y"], None).bases(X)[0]
+    rows = Rows(X, np.zeros(30, int), y, np.ones(30))
+    with np.errstate(all="ignore"):
+        fits = [Fit.of(each, 0) for each in scaling_laws(basis, X, y, np.ones(30))]
+        assert min(Descent(fit, rows).run(fit, 20, 1e-9)[0] for fit in fits) < 1e-15
+
+
+def test_thirty_noisy_rows_give_the_centre_of_mass():
+    rng = np.random.default_rng(0)
+    m, x, M, X = table = rng.uniform(1, 3, (4, 30))
+    y = (m * x + M * X) / (m + M)
+    model = SymbolicRegressor(units="x0=kg,x1=m,x2=kg,x3=m,y=m", max_generations=6000)
+    assert model.fit(table.T, y * rng.normal(1, 0.03, 30)).predict(table.T) == pytest.approx(y)

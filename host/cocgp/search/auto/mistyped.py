@@ -45,7 +45,7 @@ def mended(X: Floats, y: Floats, allowed: float) -> Floats:
     wrong = squares > BREAK**2 * np.maximum(variances, np.median(variances))
     # A curve may run away at its end, as a root or a logarithm does, but it seldom turns back.
     steps = y - y[near[:, 1]]
-    wrong &= (leverages < EDGE_LEVERAGE) | (steps * (steps - misses) < 0) & (
+    wrong &= (leverages < EDGE_LEVERAGE) | (steps * (steps - misses) < -(allowed**2)) & (
         leverages < GAP_LEVERAGE
     )
     wrong &= np.abs(misses) > allowed

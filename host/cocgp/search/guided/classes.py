@@ -30,8 +30,8 @@ from cocgp.search.guided.descent import Restarts
 from cocgp.search.guided.fits import Fit
 from cocgp.search.guided.inquiry import Answer, Inquiry, Question
 from cocgp.search.guided.logistic import Fitted, Logistic, newtons_step
-from cocgp.search.guided.questions import product_of
 from cocgp.search.guided.rows import Rows
+from cocgp.search.guided.scaling_laws import product_of
 
 # The ridge on standardised columns keeps separable classes' scores finite. It grows as the square
 # of their number, since each of many explains less; this many have a ridge of 1.
@@ -150,14 +150,17 @@ class Classification(Inquiry):
                 self._prune([*dict.fromkeys([*best.terms, *terms])])
 
     def _prune(self, terms: list[Term]) -> None:
-        """Drops one term after another while that pays, and keeps the best of each size."""
-        least = math.inf
-        for fit in self._problem(terms).shrinking(*self._prices_and_signs(terms)):
-            scores = self._scores(terms, fit, fit.loss)
-            if scores.merit > least or all(term in self._plain for _, term in scores.terms):
-                return
-            least = scores.merit
-            self._keep(scores)
+        """Drops one term after another while that pays, and keeps the best of each size. A term
+        that columns can partly stand in for looks weak beside them, so they also go first."""
+        prices, signs = self._prices_and_signs(terms)
+        for own in (prices, prices * [term in self._plain for _, term in terms]):
+            least = math.inf
+            for fit in self._problem(terms).shrinking(own, signs):
+                scores = self._scores(terms, fit, fit.loss)
+                if scores.merit > least or all(term in self._plain for _, term in scores.terms):
+                    break
+                least = scores.merit
+                self._keep(scores)
 
     def _shorten(self, columns: list[Expression], rng: np.random.Generator) -> None:
         """Fits all the columns, and then ever fewer to the probabilities that all of them give, on

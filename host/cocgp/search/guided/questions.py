@@ -1,6 +1,8 @@
 """The plain tables that a regression's knowledge leads to."""
 
+import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -8,7 +10,7 @@ from itertools import count
 import numpy as np
 
 from cocgp.arrays import Floats
-from cocgp.formula.expression import Expression, call, column, inputs_of, number, substituted
+from cocgp.formula.expression import Expression, call, inputs_of, number, substituted
 from cocgp.formula.familiar import familiar
 from cocgp.formula.printed import to_form
 from cocgp.formula.terms import Atom, of_atom
@@ -18,21 +20,27 @@ from cocgp.knowledge.shape import Shape
 from cocgp.knowledge.units import Basis, Units
 from cocgp.objectives import LOSSES, Loss
 from cocgp.objectives.noise import equal
-from cocgp.search.auto.sample import UNUSABLE
+from cocgp.search.auto.sample import UNUSABLE, Space
 from cocgp.search.data import MAX_MAGNITUDE, Data
 from cocgp.search.guided.fits import Fit
 from cocgp.search.guided.inquiry import Answer, Question
 from cocgp.search.guided.referee import Referee
+from cocgp.search.guided.scaling_laws import product_of, scaling_laws
 
 NEWTON_STEPS = 6
 MOST_FACTORS = 16  # places where one is tried
+SCALING_ROUND = 1  # in which scaling laws are tried, as the noise is then roughly known
+PRICED_BASES = 8  # the plainest, in whose groups a formula is priced
 STEADY_BASES = 2  # that are asked about in every round, beside one that changes
 
 
 class Asker:
-    def __init__(self, data: Data, referee: Referee) -> None:
+    def __init__(self, data: Data, space: Space, referee: Referee) -> None:
         self._data, self._known, self._referee = data, data.known, referee
         self.start: Fit | None = None  # the user's, with values for its constants
+        self._vocabulary = space.vocabulary
+        # A group has no unit, so it needs no constant before it.
+        self._prior = replace(space.tuning.prior, lone_one=0, unscaled=0)
         self._rows = rows = referee.sample
         self.bases = self._known.units.bases(rows.X) if self._known.units else []
         lows = [low for low, _ in data.ranges]
@@ -45,8 +53,10 @@ class Asker:
         if template := self._known.template:
             asked = [self._of_part(template, place) for place in range(len(template.parts))]
             return [question for question in asked if question]
-        fit, rows = self._referee.best.fit, self._rows
-        y, weights = self._pooled()
+        rows, (y, weights) = self._rows, self._pooled()
+        if self.bases and number == SCALING_ROUND:
+            self._try_scaling_laws(y, weights)
+        fit = self._referee.best.fit
         bases = dict(enumerate(self.bases[:STEADY_BASES]))
         if len(self.bases) > STEADY_BASES:
             place = STEADY_BASES + int((len(self.bases) - STEADY_BASES) * rng.random() ** 2)
@@ -103,7 +113,28 @@ class Asker:
 
     def _hear(self, answer: Answer) -> None:
         fit, units = Fit.of(*answer), self._known.units
-        self._referee.consider_once(_consistent(fit, units) if units else fit)
+        if units:
+            fit = _consistent(fit, units)
+            if units.dimensional(fit.expression, fit.typical) == 0:
+                fit = replace(fit, nats=min(fit.nats, self._nats_in_groups(answer.expression)))
+        self._referee.consider_once(fit)
+
+    def _try_scaling_laws(self, y: Floats, weights: Floats) -> None:
+        weights = weights * np.square(y * self._referee.best.rows.noise.slope(y))
+        for law in scaling_laws(self.bases[0], self._rows.X, y, weights):
+            with suppress(*UNUSABLE):
+                if self._vocabulary.admits(form := to_form(law, self._columns)):
+                    self._hear(Answer(familiar(form), math.inf, ()))  # priced when heard
+
+    def _nats_in_groups(self, expression: Expression) -> float:
+        """Of a formula whose constants have no unit, as a function of the groups that suit it best.
+        Its repeating columns then say nothing, and are set to 1."""
+        prior, least = self._prior, math.inf
+        for basis in self.bases[:PRICED_BASES]:
+            with suppress(*UNUSABLE):
+                bare = substituted(expression, dict.fromkeys(basis.repeating, number(1)))
+                least = min(least, prior.nats(to_form(bare, self._columns), len(basis.groups), 0))
+        return least
 
     def _of_groups(self, place: int, basis: Basis, y: Floats, weights: Floats) -> Question | None:
         """The target over its scale, as a function of the dimensionless groups."""
@@ -223,8 +254,3 @@ def parts_of(fit: Fit) -> list[Fit]:
     """With the values that the whole now has."""
     values = iter(fit.values[len(fit.names) :])
     return [replace(part, values=tuple(next(values) for _ in part.values)) for part in fit.parts]
-
-
-def product_of(powers: Floats) -> Expression:
-    factors = (call("pow", column(k), number(power)) for k, power in enumerate(powers) if power)
-    return call("mul", number(1), number(1), *factors)

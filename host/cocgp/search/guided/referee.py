@@ -31,6 +31,7 @@ MOST_NUMBERS = 400  # that are fitted at once
 ROWS_PER_OWN_CONSTANT = 3  # with fewer in a label, fitting all of its constants alone misleads
 OWN_NATS = 2.0  # for saying that a constant differs between labels
 FIRST_UNIT_NATS, UNIT_NATS = 4.0, 3.0  # for any constant with units, and for each
+ROOT_NATS = 1.0  # a dimensionless group may hide roots of columns, which few laws add up
 TIME_NATS = 10.0  # one series can be written in time alone, but few laws of change depend on it
 CURVE_NATS = 4.0  # most laws of change are polynomials, which one arch of a sine can mimic
 SURE = 0.05  # rows' worth of doubt in the classes, which keeps the odds finite if they separate
@@ -215,7 +216,15 @@ class Referee:
             return 0.0
         count = units.dimensional(fit.expression, fit.typical)
         count = len(fit.values) + 2 if count is None else count
-        return FIRST_UNIT_NATS * bool(count) + UNIT_NATS * count
+        roots = _inner_roots(fit.expression)
+        return FIRST_UNIT_NATS * bool(count) + UNIT_NATS * count + ROOT_NATS * roots
+
+
+def _inner_roots(node: Expression, is_inner: bool = False) -> int:
+    """The roots of columns within sums and functions."""
+    if node.op == "pow" and node.args[0].op == "input" and node.args[0].value >= 0:
+        return is_inner and _is_curve(node)
+    return sum(_inner_roots(arg, is_inner or node.op not in ("mul", "pow")) for arg in node.args)
 
 
 def _is_curve(node: Expression) -> bool:

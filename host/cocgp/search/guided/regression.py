@@ -47,7 +47,8 @@ class Regression(Inquiry):
     ) -> None:
         self._data, self._noises, known = data, judge.space.noises, data.known
         self._referee = referee = Referee(data, judge)
-        self._asker, self._finisher = Asker(data, referee), finisher(data, judge, referee, clock)
+        self._asker = Asker(data, judge.space, referee)
+        self._finisher = finisher(data, judge, referee, clock)
         self._leaders: list[Fit] = []  # the best values of the user's formula, for each label
         self._restarted = self._gained = 0  # restarts in all, and at the last gain
         if not known.template:

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cocgp import interruption
 from cocgp.arrays import Floats, Indices
+from cocgp.errors import InputError
 from cocgp.estimator.base import SymbolicEstimator
 from cocgp.formula.evaluate import evaluate
 from cocgp.objectives.losses import Loss, RowLoss
@@ -108,7 +109,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
             names = ["y"] if len(targets) == 1 else [f"y{i}" for i in range(len(targets))]
         if earlier and len(earlier) != len(targets):
             raise ValueError(f"a warm start needs {len(earlier)} targets, as in the last fit")
-        sides["sigma"] = None if sigma is None else np.broadcast_to(sigma, len(table))
+        sides["sigma"] = None if sigma is None else _bars(sigma, len(table))
         settings, results = self._settings(len(targets)), []
         for index, (name, target) in enumerate(zip(names, targets, strict=True)):
             if settings.rate is not None:
@@ -177,3 +178,10 @@ def _joined(columns: list[Floats], unseen: Indices) -> Floats:
     joined = columns[0] if len(columns) == 1 else np.column_stack(columns)
     joined[unseen] = np.nan
     return joined
+
+
+def _bars(sigma: ArrayLike, rows: int) -> Floats:
+    try:
+        return np.broadcast_to(np.asarray(sigma, np.float64).squeeze(), rows)
+    except ValueError:
+        raise InputError("sigma must be one number, or one for each row") from None

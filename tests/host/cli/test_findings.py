@@ -65,3 +65,10 @@ def test_a_formula_that_the_error_bars_reject_is_called_so(cocgp, write_table):
     assert "too high" in cocgp(fit, "a*x + b").out
     right = cocgp(fit, "k*m*x^2").out  # whose two constants count as one
     assert "on 29 degrees of freedom\n" in right and "Constants of k*m*x**2," in right
+
+
+def test_error_bars_may_be_a_column_but_no_name():
+    x, model = np.arange(1.0, 9)[:, None], SymbolicRegressor(template="a*x0")
+    assert "on 7 degrees" in model.fit(x, 2 * x[:, 0], sigma=x / 10).noise_
+    with pytest.raises(ValueError, match="one for each row"):
+        model.fit(x, 2 * x[:, 0], sigma="error")

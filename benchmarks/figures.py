@@ -7,9 +7,7 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent.resolve()
-HALVES = ("seen", "unseen")
 LAWS = {"feynman": "fifty Feynman laws", "hard": "ten harder ones", "wide": "laws over wide ranges"}
-PENDULUM = HERE.parent / "examples" / "pendulum.csv"
 
 # A line names a script of this folder, or else a cocgp command.
 GROUPS = {
@@ -20,38 +18,43 @@ GROUPS = {
         "regression.py {tables} --tools cocgp --seconds 2",
     ],
     "laws": [
-        "laws.py {wide} --rows 200 --relative 0.01 --useless 2 --seconds 5 {every_tool}",
-        "laws.py {wide} --rows 200 --tools cocgp",
-        "laws.py {feynman} --equal 0.1 --seconds 5 --tools cocgp",
-        "laws.py {hard} --tools cocgp",
-        "laws.py {laws} --tools cocgp",
-        *(f"laws.py {{curves}} --only {half} --seconds 5 {{every_tool}}" for half in HALVES),
+        *(
+            f"laws.py {options} --first-seed 7"
+            for options in (
+                "{wide} --rows 200 --relative 0.01 --useless 2 --seconds 5 {every_tool}",
+                "{curves} --only unseen --seconds 5 {every_tool}",
+                "{curves} --only seen --seconds 5 --tools cocgp",
+                "{feynman} --equal 0.1 --seconds 5 --tools cocgp",
+                "{wide} --rows 200 --tools cocgp",
+                "{hard} --tools cocgp",
+            )
+        ),
         "intervals.py",
     ],
-    "problems": [
-        "problems.py --tools cocgp --seeds 20",
-        "problems.py --tools operon",
-        "problems.py {first_three} --set preset=paper",
-        "problems.py {first_three} --set preset=paper --set device=model",
-        "problems.py {first_three} --set device=model",
-    ],
+    "problems": ["problems.py"],
     "million": ["million.py --tools cocgp", "million.py --tools operon --seeds 1"],
     "node-rate": ["node_rate.py"],
     "ablation": ["ablation.py {tables} {laws} --rows 200 --relative 0.01 --seeds 2"],
-    "reading": ["tables.py scratch --repeats 2"],
-    "exports": [
+    "reading": ["tables.py scratch --repeats 1"],
+    "knowledge": ["knowledge.py units classes rates own", "nist.py {nist}"],
+    "circuits": [
+        "circuits.py",
+        "hard_region.py --first-seed 2 --seeds 3 --seconds 5",
         "deployed_format.py {tables} --seeds 2 --seconds 3",
-        "fit {pendulum} --generations 20000 --out pendulum.json --force --quiet",
-        *(f"route.py pendulum.json --format {format}" for format in ("Q16.16", "Q8.8")),
     ],
     "alu": [f"route.py --format {format}" for format in ("Q8.8", "Q16.16", "Q16.20")],
     "boards": [
         *(f"build --board {board}" for board in ("ulx3s-85f", "ulx3s-12f", "ecpix5-85f")),
-        "board.py rate",
-        "board.py solve --share 0.83",
+        "board.py rate --seeds 3 --epochs 3",
+        "board.py solve --seeds 20 --only F4 --seconds 5",
+        "board.py solve --seeds 20 --only F5 --seconds 12",
+        "board.py laws {wide}",
+        "board.py laws {hard} --rows 1000",
+        "demo.py",
     ],
     "grape": [
         "grape_auto.py problems",
+        "grape_luck.py --seeds 8",
         "grape_auto.py shipped --seeds 2",
         "grape_auto.py others --seeds 1 --evaluations 6e6",
         *(
@@ -64,13 +67,14 @@ GROUPS = {
         "reproduce eacp --out eacp",
         "grape_rate.py eacp",
     ],
-    "scaling": ["study_scaling.py local 100", "study_scaling.py dask 2000"],
+    "scaling": ["scaling.py", "study_scaling.py local 100", "study_scaling.py dask 2000"],
+    "interrupts": ["interrupts.py"],
 }
 
 
 def command(line, args):
     """The words to run, or the option that the line needs and wasn't given."""
-    paths = {name: getattr(args, name) for name in ("tables", *LAWS)} | {"pendulum": PENDULUM}
+    paths = {name: getattr(args, name) for name in ("tables", "nist", *LAWS)}
     paths |= {"laws": HERE / "engineering_laws.csv", "curves": HERE / "curves.csv"}
     for name, path in paths.items():
         if path is None and f"{{{name}}}" in line:
@@ -78,7 +82,6 @@ def command(line, args):
     first, *rest = shlex.split(
         line.format(
             every_tool="--tools cocgp,operon,rils_rols,eggp",
-            first_three="--tools cocgp --seeds 50 --only F1,F2,F3",
             **{name: path and shlex.quote(str(path.resolve())) for name, path in paths.items()},
         )
     )
@@ -90,6 +93,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS))
     parser.add_argument("--tables", type=Path, help="a folder of CSV tables, the target last")
+    parser.add_argument("--nist", type=Path, help="a folder of NIST's nonlinear regression files")
     for name, what in LAWS.items():
         parser.add_argument(f"--{name}", type=Path, help=f"{what}, laid out as forms.py says")
     parser.add_argument("--out", type=Path, default=Path("build/figures"), help="for what is built")

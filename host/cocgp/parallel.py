@@ -63,7 +63,7 @@ def unordered(
             yield finished.get().result()
 
 
-class Task(Future[Any]):
+class Pending(Future[Any]):
     def __init__(self, pool: "Pool", function: Callable[..., Any], args: tuple[Any, ...]) -> None:
         super().__init__()
         self._pool, self.function, self.args = pool, function, args
@@ -97,7 +97,7 @@ class Pool(Executor):
         self._hiring_time = 0 if _executors else time.monotonic() + grace
         self._starts_left = MOST_STARTS if workers else 0
         self._ready: Future[Any] | None = None  # ends when a worker is warm
-        self._waiting, self._sent, self._patience = deque[Task](), 0, PATIENCE_SECONDS
+        self._waiting, self._sent, self._patience = deque[Pending](), 0, PATIENCE_SECONDS
         self._shared: dict[int, tuple[object, _Fetch | None]] = {}  # by the object's id
         self._news, self._lock, self._cleanup = threading.Event(), threading.RLock(), ExitStack()
         self.on_exit = self._cleanup.callback
@@ -106,14 +106,14 @@ class Pool(Executor):
         """Has each worker receive this only once, however many tasks have it as an argument."""
         self._shared.setdefault(id(value), (value, None))
 
-    def submit(self, function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Task:
+    def submit(self, function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Pending:
         with self._lock:
-            self._waiting.append(task := Task(self, partial(function, **keywords), args))
+            self._waiting.append(task := Pending(self, partial(function, **keywords), args))
             if self._sent or len(self._waiting) > 1:  # a lone task is quickest done here
                 self._feed()
         return task
 
-    def pursue(self, task: Task) -> None:
+    def pursue(self, task: Pending) -> None:
         """Works or waits for a while, towards that task's end."""
         self.hire()
         start = time.monotonic()
@@ -148,7 +148,7 @@ class Pool(Executor):
         self._news.wait(PATIENCE_SECONDS / 20)
         self._news.clear()
 
-    def _take(self, preferred: Task | None = None) -> Task | None:
+    def _take(self, preferred: Pending | None = None) -> Pending | None:
         with self._lock:
             if preferred and preferred in self._waiting:
                 self._waiting.remove(preferred)
@@ -177,7 +177,7 @@ class Pool(Executor):
             (failed := Future[Any]()).set_exception(BrokenExecutor())
             return failed
 
-    def _collect(self, task: Task | None, ready: Future[Any], sent: Future[Any]) -> None:
+    def _collect(self, task: Pending | None, ready: Future[Any], sent: Future[Any]) -> None:
         with self._lock:
             self._sent -= task is not None
             if isinstance(sent.exception(), BrokenExecutor):
@@ -221,7 +221,7 @@ class Cluster(Pool):
                 self._client.wait_for_workers(1)
             self._client.run(to_thread, warm_up, on_error="ignore")
             self._cleanup.push(cleanup.pop_all())
-        self._ready, self._ended = Future(), deque[tuple[Task, Future[Any]]]()
+        self._ready, self._ended = Future(), deque[tuple[Pending, Future[Any]]]()
         self._ready.set_result(None)
 
     def share(self, value: object) -> None:

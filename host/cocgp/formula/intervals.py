@@ -155,6 +155,7 @@ def _raise(a: Interval, p: float) -> Interval:
 
 def _apply(op: str, a: Interval) -> Interval:
     operator = OPERATORS[op]
+    a = magnitude(a) if operator.shape == Shape.EVEN else a
     low, high = (np.clip(end, *_DOMAINS.get(op, _ANYTHING)) for end in a)
     ends = _hull(operator.evaluate(low), operator.evaluate(high))
 

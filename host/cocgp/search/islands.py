@@ -15,7 +15,7 @@ import numpy as np
 from cocgp.cgp.genome import Program
 from cocgp.devices import Device, Epoch, Report, open_device
 from cocgp.numerics.clock import Clock
-from cocgp.parallel import Pool, Task
+from cocgp.parallel import Pending, Pool
 from cocgp.search.data import Data
 from cocgp.search.loop import Loop
 from cocgp.search.method import draw_seed
@@ -47,7 +47,7 @@ class Leg(NamedTuple):
 
 
 class _Sent(NamedTuple):
-    task: Task
+    task: Pending
     epoch: Epoch
     end: int  # the island's generations after it
 

@@ -1,4 +1,5 @@
-"""Every tuned number of `auto`, with its reason. Pass another `Tuning` to `fit` to try others.
+"""The main tuned numbers of `auto`, each with its reason. Pass another `Tuning` to `fit` to try
+others. A number that only one file needs is named in that file.
 
 Costs are logs of a mean squared error, so a gain of 0.1 takes a tenth off it.
 """

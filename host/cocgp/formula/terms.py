@@ -235,6 +235,14 @@ def substitute(a: Sum, column: Callable[[int], Sum]) -> Sum:
     return result
 
 
+def columns_in(a: Sum) -> set[int]:
+    found = set()
+    for product, _ in a.terms:
+        for (op, arg), _ in product:
+            found |= {arg} if op in COLUMNS else columns_in(arg)
+    return found
+
+
 def as_power(atom: Atom) -> tuple[Sum, Sum] | None:
     """The base and exponent, if the atom is exp(exponent × log(base))."""
     if atom.op == "exp" and len(atom.arg.terms) == 1:

@@ -10,7 +10,6 @@ import numpy as np
 
 from cocgp.arrays import Floats, Indices
 from cocgp.fitting import views
-from cocgp.fitting.evidence import misfit
 from cocgp.fitting.least_squares import fit
 from cocgp.fitting.minimax import fit_worst
 from cocgp.fitting.sample import Sample
@@ -112,9 +111,7 @@ class Finisher:
         return exact_tolerances(self._data.y, self._data.spread)
 
     def _outliers(self, predicted: Floats, view: Sample, among: int) -> Indices:
-        most, nats = self._judge.most_outliers(view.size), self._space.tuning.outlier_nats
-        price, spread = math.log(among) + nats, robust_spread(view)
-        _, cut, squares = misfit(predicted, view, most, price, spread)
+        _, cut, squares = self._judge.misfit(predicted, view, robust_spread(view), among)
         return np.flatnonzero(squares > cut)
 
     def plain(self, entry: Entry) -> Formula | None:

@@ -170,7 +170,7 @@ def _scale(low: float, high: float, far_from_zero: float) -> Scale:
     near enough."""
     far = 0 < (high - low) * far_from_zero < min(abs(low), abs(high))
     step = 10.0 ** math.floor(math.log10(high - low)) if far else 0.0
-    shift = math.floor(low / step) * step if far else 0.0
+    shift = float(f"{math.floor(low / step) * step:.15g}") if far else 0.0
     largest = max(abs(low - shift), abs(high - shift))
     unit = 1.0 if largest == 0 or 1 <= largest <= 10 else 2.0 ** (math.frexp(largest)[1] - 2)
     return Scale(low, high, shift, unit)

@@ -18,9 +18,11 @@ from cocgp.formula.expression import Expression
 from cocgp.formula.printed import node_count
 from cocgp.formula.terms import Sum
 from cocgp.objectives import Penalty
+from cocgp.objectives.textbook import is_textbook_curve
 from cocgp.search.auto.front import Entry
 from cocgp.search.auto.sample import Space
-from cocgp.search.auto.wildness import Wildness, has_unseen_wave
+from cocgp.search.auto.tuning import Pair
+from cocgp.search.auto.wildness import Wildness, has_unseen_wave, waves_of
 
 FEWEST_ROWS_FOR_OUTLIERS = 10
 LEAST_OUTLIER = 1e4  # exact tolerances; a law that cancels digits may be off by less
@@ -48,8 +50,6 @@ class Judge:
         self._most_constants = min(max(2 * (size - 1) // 3, 2), space.distinct - 1)
         self._spreads = list(map(robust_spread, space.stretched))
         self._digits = size / (size + tuning.digit_rows)
-        self._most_outliers = self.most_outliers(size)
-        self._outlier_nats = math.log(size) + tuning.outlier_nats
         levels = (_level(space.sample), float(np.median(space.y)))[: 1 + space.loss.learns]
         constants = filter(None, (self.entry(Sum((), level)) for level in levels))
         self.constant = min(constants, key=lambda entry: entry.merit)
@@ -57,6 +57,18 @@ class Judge:
     def most_outliers(self, rows: int) -> int:
         allowed = self.space.loss.learns and rows >= FEWEST_ROWS_FOR_OUTLIERS
         return math.ceil(self.space.tuning.outlier_share * rows) if allowed else 0
+
+    def misfit(
+        self, predicted: Floats, view: Sample, spread: float, among: int
+    ) -> tuple[float, float, Floats]:
+        """As `evidence.misfit`, for some rows `among` a table's. What a rough fit leaves has long
+        tails, so a row must then be further off to be called wrong."""
+        most, nats = self.most_outliers(view.size), self.space.tuning.outlier_nats
+        found = evidence.misfit(predicted, view, most, math.log(among) + nats[1], spread)
+        if found[1] < math.inf and (roughness := self._roughness(found[0] - math.log(spread))):
+            price = math.log(among) + _blend(nats, roughness)
+            return evidence.misfit(predicted, view, most, price, spread)
+        return found
 
     def slope(self, entry: Entry) -> float:
         """What an entry's nodes have taken off the cost, on average."""
@@ -70,9 +82,7 @@ class Judge:
         """The likeliest noise model for some predictions of the sample."""
         space, tuning, best = self.space, self.space.tuning, None
         for index, (view, spread) in enumerate(zip(space.stretched, self._spreads, strict=True)):
-            cost, cut, squares = evidence.misfit(
-                predicted, view, self._most_outliers, self._outlier_nats, spread
-            )
+            cost, cut, squares = self.misfit(predicted, view, spread, space.size)
             if not math.isfinite(cost):
                 return Verdict(math.inf, 1.0, 0, (), False)
             unexplained = math.exp(min(cost - math.log(spread), 0))
@@ -90,8 +100,8 @@ class Judge:
             misses[outliers] = 0
             if np.square(misses).mean() <= 1:
                 # An outlier must cost what naming it would, or a constant would beat a rare law.
-                price = 2 * len(wrong) * (self._outlier_nats + tuning.most_digits) / space.size
-                cost = self._exact_cost - EXACT_BONUS + price
+                nats = math.log(space.size) + tuning.outlier_nats[1] + tuning.most_digits
+                cost = self._exact_cost - EXACT_BONUS + 2 * len(wrong) * nats / space.size
                 return Verdict(cost, unexplained, index, tuple(wrong.tolist()), True)
             outliers = wrong
         cost = max(cost, self._exact_cost)
@@ -126,10 +136,11 @@ class Judge:
         if form.terms and (size > space.max_size or len(constants) > self._most_constants):
             return None
         verdict = self.verdict(self.predictions(tape))
-        roughness = _between(math.log(verdict.unexplained + 1e-300), *map(math.log, tuning.rough))
+        roughness = self._roughness(math.log(verdict.unexplained + 1e-300))
         nats = tuning.prior.nats(form, len(space.varying), roughness)
         nats += tuning.exact_node_nats * size * verdict.exact
-        least = verdict.cost + self._price(nats + self._digits * len(constants), roughness)
+        waves = roughness and roughness * self._price_of_waves(form, tape)
+        least = verdict.cost + waves + self._price(nats + self._digits * len(constants), roughness)
         if not math.isfinite(least) or (wanted and not wanted(size, verdict.cost, least)):
             return None
         if not space.vocabulary.admits(form):
@@ -144,13 +155,24 @@ class Judge:
             return None
         digits, leaning = self._evidence_of_constants(tape, constants, verdict)
         stray = self._wildness.stray(tape) if form.terms and not verdict.exact else 0.0
-        risk = (1 + tuning.rough_risk * roughness) * (leaning + tuning.wild_nats * stray)
+        risk = _blend(tuning.leaning, roughness) * leaning
+        risk += _blend(tuning.wild_nats, roughness) * stray
         merit = verdict.cost
         if form.terms and (space.is_shifted or space.format):
             merit = max(merit, self._cost_in_use(form, printed))
-        merit += self._price(nats + digits, roughness) + 2 * risk / space.size
+        merit += self._price(nats + digits, roughness) + waves + 2 * risk / space.size
         merit += tuning.wild_cost * stray * _between(size, *tuning.law_sizes)
         return Entry(tape, size, verdict.cost, merit, *verdict[1:]) if merit < math.inf else None
+
+    def _roughness(self, log_unexplained: float) -> float:
+        """From 0 for a close fit, to 1 for one that leaves too much to be a law."""
+        return _between(log_unexplained, *map(math.log, self.space.tuning.rough))
+
+    def _price_of_waves(self, form: Sum, tape: Tape) -> float:
+        tuning, count = self.space.tuning, len(waves_of(tape))
+        if not count or is_textbook_curve(form):
+            return 0.0
+        return count * (tuning.wave_cost + 2 * tuning.wave_nats / self.space.size)
 
     def _is_finite(self, tape: Tape) -> bool:
         """At every row, and all the way through: 1/(1 + 1/0) is no value to print."""
@@ -194,7 +216,7 @@ class Judge:
             constants = constants * (abs(constants - np.rint(constants).clip(-9, 9)) > WHOLE)
         nats = self._digits * evidence.digits(jacobian, constants, variance, tuning.most_digits)
         screening.extend(jacobian[:-1], 0)
-        return nats, tuning.leaning * evidence.leaning(jacobian[:-1])
+        return nats, evidence.leaning(jacobian[:-1])
 
     def _cost_in_use(self, form: Sum, printed: Expression) -> float:
         """The cost as a fixed-point device computes it, or with the shifts written out."""
@@ -231,3 +253,7 @@ def _level(sample: Sample) -> float:
 def _between(value: float, low: float, high: float) -> float:
     """From 0 at `low` to 1 at `high`."""
     return float(min(max((value - low) / (high - low), 0), 1))
+
+
+def _blend(rough_and_close: Pair, roughness: float) -> float:
+    return roughness * rough_and_close[0] + (1 - roughness) * rough_and_close[1]

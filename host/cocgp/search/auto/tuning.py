@@ -37,11 +37,13 @@ class Chances:
     product_index: float = 0.7  # over their product, and not their sum
     own_index: float = 0.3  # over a subformula of the base
     log_index: float = 0.3
-    inverse_index: float = 0.3
+    reciprocal: float = 0.2
+    inverse_index: float = 0.3  # likewise for a factor
     centred: float = 0.25  # islands' inputs are standardised, which suits tables more than laws
     cross: float = 0.3  # another formula's parts compete with the islands'
 
     # Pieces
+    fewer_powers: float = 0.4  # stand beside an exponential, for which any could make up
     piece: Pair = (0.5, 0.75)  # a move from nothing seeks only a piece, over few inputs
     split: float = 0.7  # that piece is less than the whole formula
     keep_term: float = 0.25  # a term with no fitted constant is taken to be right
@@ -79,20 +81,22 @@ class Tuning:
     rough_rows: float = 150  # a rough fit's description is priced as if it had this many more rows
     rough_share: float = 0.6  # of its own rows at most, or a few dozen would be overfitted
     first_nats: float = 12.0  # are paid in full all the same, so that pure noise gets no formula
-    rough_risk: float = 2.0  # how much more a rough fit pays for leaning and for straying
     digit_rows: float = 10  # on so few rows digits cost half, or no curve could pay for its own
     most_digits: float = 8.0  # nats for one constant, lest exact rows buy any length to save one
-    leaning: float = 1.0  # the weight of the nats for resting on single rows
+    # A pair here is for a rough fit and for a close one, which rests on more evidence.
+    leaning: Pair = (3.0, 1.0)  # the weight of the nats for resting on single rows
+    wild_nats: Pair = (10.0, 0.15)  # for each factor of e by which it strays outside the table
+    outlier_nats: Pair = (7.0, 2.0)  # beside those that name the row; normal noise then gives none
+    wave_nats: float = 8.0  # for each wave in a rough fit, where any bend would do as well
+    wave_cost: float = 0.06  # likewise, in cost, since a long table makes any bend significant
     outlier_share: float = 0.08  # more wrong rows than this are a regime that the formula misses
-    outlier_nats: float = 2.0  # beside those that name the row; normal noise then gives none
     # What a rough fit leaves is not noise. Unequal noise must gain this times the unexplained
     # share, or skewed tables would be fitted for their small values and predicted worse.
     misfit_doubt: float = 2.0
     most_doubt: float = 0.7
     exact_node_nats: float = 1.0  # of exact formulas, which are one law, people write the shortest
     pole_nats: float = 8.0  # for a noisy law that is undefined somewhere between its rows
-    wild_nats: float = 1.0  # for each factor of e by which a formula strays outside the table
-    wild_cost: float = 0.04  # the same in cost, for a formula so long that it is no law
+    wild_cost: float = 0.04  # as `wild_nats` but in cost, for a formula so long that it is no law
     law_sizes: tuple[int, int] = (15, 40)  # between which a formula stops looking like a law
 
     # Propose: how often each kind of move is made, on a rough table and on a lawful one

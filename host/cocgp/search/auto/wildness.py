@@ -35,10 +35,14 @@ class Wildness:
         return min(math.log(max(stray, 1)), MOST) if math.isfinite(stray) else MOST
 
 
+def waves_of(tape: Tape) -> Indices:
+    return np.flatnonzero((tape[:, OP] == SIN) | (tape[:, OP] == COS))
+
+
 def has_unseen_wave(tape: Tape, sample: Sample) -> bool:
     """Whether a fitted wave turns too fast for the rows to follow. On a column of few levels, such
     a wave can take any value at each, and it means nothing between them."""
-    waves = np.flatnonzero((tape[:, OP] == SIN) | (tape[:, OP] == COS))
+    waves = waves_of(tape)
     if not len(waves):
         return False
     starts = views.outline(tape)[0]

@@ -38,7 +38,7 @@ class Guided(Method):
         # A named format can't pick a class, so those go on to the automatic one.
         self.format = self.format if self.settings.format and not data.known.classes else None
         if data.known.template and not data.known.template.parts:
-            tuning = replace(tuning, outlier_nats=TEMPLATE_OUTLIER_NATS)
+            tuning = replace(tuning, outlier_nats=(TEMPLATE_OUTLIER_NATS,) * 2)
         space = Space(data, tuning, self.format)
         self.scales, self._auto = space.scales, auto
         kind = (

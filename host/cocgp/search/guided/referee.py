@@ -127,7 +127,7 @@ class Referee:
         nats += evidence.digits(slopes, fit.vector, variance, tuning.most_digits)
         basis = np.pad(slopes, ((0, 0), (0, -len(residuals) % 64)))
         screening.extend(basis, 0)
-        nats += tuning.leaning * evidence.leaning(basis)
+        nats += tuning.leaning[1] * evidence.leaning(basis)
         merit = cost + 2 * nats / self._evidence
         size = node_count(fit.expression) + own
         return Candidate(fit, size, cost, merit, exact, rows) if math.isfinite(merit) else None

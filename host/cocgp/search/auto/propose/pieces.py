@@ -14,7 +14,7 @@ from cocgp.fitting import views
 from cocgp.fitting.sample import Sample
 from cocgp.fitting.tape import COLUMN, FIXED, OP, STATE, VALUE, Tape, to_tape
 from cocgp.formula import terms
-from cocgp.formula.terms import COLUMNS, Atom, Product, Sum
+from cocgp.formula.terms import COLUMNS, Atom, Product, Sum, columns_in
 from cocgp.search.auto import edits
 from cocgp.search.auto.front import Entry
 from cocgp.search.auto.graft import Outlook, choose_noise
@@ -65,8 +65,8 @@ def draw(space: Space, base: Entry, outlook: Outlook, rows: int, rng: Generator)
     outer, old = _split(form, chances, rng) if rng.random() < chances.split else (HOLE, form)
     front, inputs = _inputs(space, old, rng)
     if not inputs or rng.random() < chances.more_columns:
-        read = _columns((old, form)[edits.pick((0, 1), rng)] if inputs else form)
-        inputs += map(edits.column, sorted({*offered} - read - _columns(_product(_waves(outer)))))
+        read = columns_in((old, form)[edits.pick((0, 1), rng)] if inputs else form)
+        inputs += map(edits.column, sorted({*offered} - read - columns_in(_product(_waves(outer)))))
     if not 0 < len(inputs) <= most:
         return whole
     around = _filled(to_tape(outer), to_tape(terms.multiply(front, HOLE)))
@@ -91,7 +91,7 @@ def _wanted(around: Tape, old: Tape, view: Sample, rows: int) -> tuple[Floats, F
 def _inputs(space: Space, old: Sum, rng: Generator) -> tuple[Sum, list[Tape]]:
     """A product that can stand in front of the piece, and what the rest is a function of."""
     waves = _likely_waves(space, old, rng)
-    columns = sorted(_columns(old) - _columns(_product(waves)))
+    columns = sorted(columns_in(old) - columns_in(_product(waves)))
     bare, front = [edits.column(column) for column in columns], terms.ONE
     if 1 < len(columns) <= space.tuning.columns and rng.random() < space.chances.reduce:
         negligible = math.exp(rng.uniform(*np.log(space.tuning.negligible)))
@@ -104,11 +104,11 @@ def _inputs(space: Space, old: Sum, rng: Generator) -> tuple[Sum, list[Tape]]:
 def _likely_waves(space: Space, old: Sum, rng: Generator) -> list[Sum]:
     chances = space.chances
     waves = _waves(old, guesses=rng.random() < chances.guess_wave)
-    angles = [terms.of_atom(space.atoms[column]) for column in sorted(_columns(_product(waves)))]
+    angles = [terms.of_atom(space.atoms[column]) for column in sorted(columns_in(_product(waves)))]
     if len(waves) > 1 and len(angles) == 2 and rng.random() < chances.difference:
         return [terms.call("cos", terms.add(angles[0], angles[1], -1))]
     if not waves and rng.random() < chances.guess_angle:
-        column = rng.permutation(np.array(sorted(_columns(old)), np.int64))[:1]
+        column = rng.permutation(np.array(sorted(columns_in(old)), np.int64))[:1]
         return [*map(space.form, pool.waves(space, column, rng)[:1])]
     return waves
 
@@ -168,7 +168,7 @@ def _split(a: Sum, chances: Chances, rng: Generator) -> tuple[Sum, Sum]:
 
 def _seems_right(term: tuple[Product, float], a: Sum, chances: Chances, rng: Generator) -> bool:
     others = Sum(tuple(other for other in a.terms if other != term))
-    is_lone = bool(_columns(Sum((term,))) - _columns(others))
+    is_lone = bool(columns_in(Sum((term,))) - columns_in(others))
     return _is_tidy(term[0]) and rng.random() < (chances.keep_term, chances.keep_lone_term)[is_lone]
 
 
@@ -178,11 +178,11 @@ def _parted(every: list[Sum], chances: Chances, rng: Generator) -> tuple[list[Su
     if rng.random() < chances.one_factor:
         doubtful = [doubtful[place] for place in edits.some(np.arange(len(doubtful)), 1, rng)]
     doubtful = doubtful or [factor for factor in every if rng.random() < chances.sound_factor]
-    columns = _columns(_product(doubtful))
+    columns = columns_in(_product(doubtful))
     stay = [
         f for f in every if _waves(f) and f not in doubtful and rng.random() < chances.keep_wave
     ]
-    taken = [factor for factor in every if _columns(factor) & columns and factor not in stay]
+    taken = [factor for factor in every if columns_in(factor) & columns and factor not in stay]
     return taken, [factor for factor in every if factor not in taken]
 
 
@@ -209,13 +209,6 @@ def _tidied(exponent: float) -> float:
 
 def _product(every: list[Sum]) -> Sum:
     return reduce(terms.multiply, every, terms.ONE)
-
-
-def _columns(a: Sum) -> set[int]:
-    found: set[int] = set()
-    for op, arg in (atom for product, _ in a.terms for atom, _ in product):
-        found |= {arg} if op in COLUMNS else _columns(arg)
-    return found
 
 
 def _filled(around: Tape, tape: Tape) -> Tape:

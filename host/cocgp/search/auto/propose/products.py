@@ -93,6 +93,8 @@ def straightened(
     waves = pool.waves(space, piece.columns, rng) if has_waves else []
     factors = Factors.of(space, piece.inputs, waves, rows)
     positive = np.flatnonzero(factors.values[: len(piece.inputs)].min(axis=1) > 0)
+    if rng.random() < space.chances.fewer_powers:
+        positive = positive[rng.random(len(positive)) < 0.5]
     given = [edits.called("log", piece.inputs[k]) for k in positive] if not power else []
     given += [np.array([(NUMBER, 1.0, FIXED)])] if not power else []
     known = pool.values(space, given, rows) if given else np.empty((0, rows))

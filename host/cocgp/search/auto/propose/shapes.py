@@ -26,6 +26,7 @@ WORK = 200_000  # points of a grid times rows, for one move
 GOLDEN_ANGLE = 2.39996  # phases this far apart cover the circle evenly in any run of them
 SITES, MOST_COLUMNS = 4, 16  # that one move chooses among
 FAINTEST = 8.0  # factors of e below the usual rates
+RATES_APART = 7.0  # at first, in a sum of two exponentials
 ZOOMS, ZOOM_POINTS = 2, 12
 
 Grid = Callable[[Floats, int, np.random.Generator], Floats]  # rows of (rate, centre) for an index
@@ -45,12 +46,11 @@ class Shape(NamedTuple):
 
 
 def rates(u: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Either sign, from barely bending the largest value to saturating all but the smallest."""
+    """Either sign, from barely bending the largest value to saturating all but the smallest, or
+    to growing severalfold over a range that is far from zero."""
     sizes = np.abs(u[u != 0])
-    slowest, fastest = (
-        -np.log(sizes.max()) - 2.5,
-        2.0 - np.log(np.partition(sizes, len(sizes) // 8)[len(sizes) // 8]),
-    )
+    small = min(np.partition(sizes, len(sizes) // 8)[len(sizes) // 8], np.ptp(u))
+    slowest, fastest = -np.log(sizes.max()) - 2.5, 2.0 - np.log(small)
     slowest -= FAINTEST * rng.random() ** 4  # exact rows show even a faint bend
     spread = (np.arange(count) + rng.random()) / count
     grid = np.zeros((count + 3, 2))
@@ -110,6 +110,16 @@ def _shapes(
     return own, logged
 
 
+@cache
+def _whole_curves() -> list[Shape]:
+    """Those of two parts, of which either alone fits too poorly to be built on."""
+    slow, fast = call("exp", V), call("exp", scale(V, RATES_APART))
+    skewed = multiply(power(V, 2), call("exp", scale(power(V, 2), -1)))
+    sums = [add(slow, fast, share) for share in (2.0, -0.9)]
+    gompertz = call("exp", scale(slow, -1))
+    return [*(Shape.of(form, rates) for form in (*sums, skewed)), Shape.of(gompertz, centred)]
+
+
 def best_fits(
     shapes: list[Shape], u: Floats, weight: Floats, basis: Floats, rng: np.random.Generator
 ) -> list[tuple[float, Shape, float, float]]:
@@ -150,6 +160,10 @@ def added(
         # At zero, the shapes of a logarithm have limits that a low enough value gives.
         u = np.log(np.maximum(u, u[u > 0].min() / 30))
         shapes, form = logged, call("log", form)
+    elif u.min() > 0 and space.vocabulary.raises(-1) and rng.random() < space.chances.reciprocal:
+        u, form = 1 / u, power(form, -1)
+    elif base.is_constant:
+        shapes = shapes + _whole_curves()
     shapes = [shape for shape in shapes if space.vocabulary.admits(shape.form)]
     if rows > space.tuning.least_rows:
         shapes = [shapes[place] for place in edits.some(np.arange(len(shapes)), 6, rng)]

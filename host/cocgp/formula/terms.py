@@ -176,7 +176,11 @@ def _log(name: str, a: Sum) -> Sum:
 
 def _abs(name: str, a: Sum) -> Sum:
     product, c = _as_product(a)
-    inner = _of_product(product, 1.0)
+    unsigned = [  # a bracket's sign is lost here, unless it is under a root
+        (Atom(op, _upright(arg)[0] if op == "sum" and e % 1 == 0 else arg), e)
+        for (op, arg), e in product
+    ]
+    inner = _of_product(_merged((), unsigned), 1.0)
     return scale(inner if _is_positive_sum(inner) else _plain(name, _upright(inner)[0]), abs(c))
 
 

@@ -13,16 +13,16 @@ def found(X, y, generations=6000, **settings):
     return fit(X, y, Settings(generations=generations, **settings), features=[*"xab"][: X.shape[1]])
 
 
+def bare(node):
+    """With every number but whole exponents written as c."""
+    if node.is_number:
+        return sympy.Symbol("c")
+    if node.is_Pow and node.exp.is_Integer:
+        return bare(node.base) ** node.exp
+    return node.func(*map(bare, node.args)) if node.args else node
+
+
 def form(result):
-    """The formula with every number but whole exponents written as c."""
-
-    def bare(node):
-        if node.is_number:
-            return sympy.Symbol("c")
-        if node.is_Pow and node.exp.is_Integer:
-            return bare(node.base) ** node.exp
-        return node.func(*map(bare, node.args)) if node.args else node
-
     return bare(result.model.sympy())
 
 
@@ -179,3 +179,30 @@ def test_a_few_levels_get_no_wave_that_swings_between_them(seed):
     for wave in model.sympy().atoms(sympy.sin, sympy.cos):
         phases = sympy.lambdify(sympy.Symbol("x"), wave.args[0])(levels)
         assert np.median(np.diff(np.sort(phases))) <= 1
+
+
+TEXTBOOK = {  # a range, and a share of noise at which odd formulas fit as well
+    "3e9*exp(-7800/x)": (300, 380, 0.04),
+    "0.0021*exp(1830/x)": (273, 370, 0.015),
+    "900*exp(-0.071*x) + 35": (0, 58, 0.05),
+    "80*exp(-5*exp(-0.3*x))": (0, 25, 0.02),
+    "40*exp(-0.6*x) + 12*exp(-0.08*x)": (0, 30, 0.02),
+}
+
+
+@pytest.mark.parametrize("law", TEXTBOOK)
+def test_thirty_noisy_rows_give_the_textbooks_curve(rng, law):
+    low, high, noise = TEXTBOOK[law]
+    x, law = np.linspace(low, high, 30), sympy.sympify(law)
+    y = sympy.lambdify(sympy.Symbol("x"), law)(x) * rng.normal(1, noise, 30)
+    assert form(found(x, y, 20_000)) == bare(law)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rough_table_gets_a_wave_only_for_a_real_one(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(0, 10, (600, 3))
+    y = X[:, 0] + 3 * np.abs(X[:, 1] - 3) ** 0.7 - X[:, 2] + rng.normal(0, 2.5, 600)
+    assert not found(X, y).model.sympy().has(sympy.sin, sympy.cos)
+    y = X[:, 0] + 3 * np.sin(2.6 * X[:, 1]) + rng.normal(0, 2.5, 600)
+    assert found(X, y).model.sympy().has(sympy.sin, sympy.cos)

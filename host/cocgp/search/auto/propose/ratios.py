@@ -93,7 +93,7 @@ def relation(table: Floats, weight: Floats) -> tuple[float, Floats]:
         _, strengths, directions = np.linalg.svd(triangle[:, kept], full_matrices=False)
         strengths = np.maximum(strengths, 1e-14)
         clearness = float(strengths[-2] / strengths[-1])
-        if clearness < CLEAR:
+        if clearness < CLEAR or np.count_nonzero(weight) <= len(kept):
             break
         errors = strengths[-1] * np.linalg.norm(directions[:-1] / strengths[:-1, None], axis=0)
         evidence = np.abs(directions[-1]) / errors * np.sqrt(np.count_nonzero(weight) - len(kept))

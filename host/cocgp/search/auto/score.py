@@ -22,7 +22,7 @@ from cocgp.objectives.textbook import is_textbook_curve
 from cocgp.search.auto.front import Entry
 from cocgp.search.auto.sample import Space
 from cocgp.search.auto.tuning import Pair
-from cocgp.search.auto.wildness import Wildness, has_unseen_wave, waves_of
+from cocgp.search.auto.wildness import Wildness, has_unseen_peak, has_unseen_wave, waves_of
 
 FEWEST_ROWS_FOR_OUTLIERS = 10
 LEAST_OUTLIER = 1e4  # exact tolerances; a law that cancels digits may be off by less
@@ -146,6 +146,8 @@ class Judge:
         if not space.vocabulary.admits(form):
             return None
         if not verdict.exact and has_unseen_wave(tape, space.sample):
+            return None
+        if roughness and has_unseen_peak(form, space.sample):
             return None
         if not is_bounded(tape, space.ranges):
             if not (self._shows_its_poles(size, len(constants), verdict) and self._is_finite(tape)):

@@ -240,7 +240,7 @@ def substitute(a: Sum, column: Callable[[int], Sum]) -> Sum:
 
 
 def columns_in(a: Sum) -> set[int]:
-    found = set()
+    found: set[int] = set()
     for product, _ in a.terms:
         for (op, arg), _ in product:
             found |= {arg} if op in COLUMNS else columns_in(arg)

@@ -6,6 +6,12 @@ import sympy
 from scipy.optimize import curve_fit
 
 from cocgp import Settings, fit
+from cocgp.fitting.sample import Sample
+from cocgp.fitting.tape import to_tape
+from cocgp.formula.printed import to_form
+from cocgp.formula.terms import Atom, of_atom
+from cocgp.knowledge.reader import read_template
+from cocgp.search.auto.wildness import Wildness, has_unseen_peak
 
 
 def found(X, y, generations=6000, **settings):
@@ -24,6 +30,11 @@ def bare(node):
 
 def form(result):
     return bare(result.model.sympy())
+
+
+def form_of(text):
+    expression = read_template("start", text, ["x"], "y", {}).expression
+    return to_form(expression, [of_atom(Atom("positive", 0))])
 
 
 def same_form(result, text):
@@ -206,3 +217,31 @@ def test_a_rough_table_gets_a_wave_only_for_a_real_one(seed):
     assert not found(X, y).model.sympy().has(sympy.sin, sympy.cos)
     y = X[:, 0] + 3 * np.sin(2.6 * X[:, 1]) + rng.normal(0, 2.5, 600)
     assert found(X, y).model.sympy().has(sympy.sin, sympy.cos)
+
+
+def test_finite_differences_leave_a_laws_simple_constants():
+    t = np.linspace(0, 12, 500)
+    x, a = np.cos(t), np.cos(0.7 * t) ** 3
+    integral = 3 * np.sin(t) - (3 * np.sin(0.7 * t) / 0.7 + np.sin(2.1 * t) / 2.1) / 2
+    assert found(np.c_[x, a][1:-1], np.gradient(integral, t)[1:-1]).model.text() == "-2*a + 3*x"
+
+
+@pytest.mark.parametrize(
+    ("text", "is_seen"),
+    [
+        ("exp(-(x - 5)**2/8)", True),
+        ("exp(-(x - 5)**2/0.1)", False),
+        ("1/((x-5)**2 + 0.1)", False),
+    ],
+)
+def test_a_peak_on_one_level_of_a_column_is_unseen(text, is_seen):
+    x = np.arange(10.0).repeat(8)
+    sample = Sample.of(x[None], x, None, False)
+    assert has_unseen_peak(form_of(text), sample) != is_seen
+
+
+def test_a_faint_pole_just_outside_the_table_is_straying():
+    x = np.linspace(1, 5, 64)
+    wildness = Wildness(Sample.of(x[None], x, None, False), np.array([[1.0, 5]]), np.array([0]))
+    near, far = (wildness.stray(to_tape(form_of(f"x + 1e-6/(x - {at})"))) for at in (5.3, 50))
+    assert near > 0 == far

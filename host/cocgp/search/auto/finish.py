@@ -25,6 +25,7 @@ from cocgp.model import Formula
 from cocgp.numerics.clock import Clock
 from cocgp.objectives import Noise, Penalty
 from cocgp.objectives.rounding import exact_tolerances, rounding_errors
+from cocgp.search.auto.choose import Chooser
 from cocgp.search.auto.front import Entry
 from cocgp.search.auto.sample import UNUSABLE
 from cocgp.search.auto.score import LEAST_OUTLIER, Judge, robust_spread
@@ -34,6 +35,7 @@ from cocgp.uncertainty import Uncertainty
 
 REFIT_CELLS, REFIT_ROWS = 1_000_000, 2**17
 NEARLY = 0.005  # only a constant this close to a simple one is tried at it
+PLAIN_LAW_COST = 1.4  # which doubles an error that is numerical in any case
 SCORED_NODE_ROWS = 100_000_000  # a long table's front is thinned to cost about this
 SECONDS_PER_NODE = 2e-5  # to round and write an entry, apart from its scoring
 TIMED_ROWS = 8192
@@ -132,6 +134,7 @@ class Finisher:
             view = sample.under(noise)
             view = view.without(tuple(self._outliers(predicted[0], view, view.size).tolist()))
         if not entry.is_constant or noise.link or entry.outliers:
+            tape = self._plain_law(entry)
             form = space.form(tape := self._simplified(tape, view, entry.exact))
             if (known := with_known_constants(form)) != form:  # its constants need rounding too
                 tape = self._simplified(to_tape(known), view, entry.exact)
@@ -180,6 +183,22 @@ class Finisher:
     def _large_sample(self) -> Sample:
         space, rows = self._space, self._refit_rows
         return space.sample if rows <= space.tuning.sample_rows else space.draw(self._data, rows)[1]
+
+    def _plain_law(self, entry: Entry) -> Tape:
+        """A smooth error, such as that of finite differences, moves constants by many standard
+        errors. If every one is then close to a simple value, those values are the law."""
+        space = self._space
+        tape = to_tape(as_known(space.form(entry.tape)))
+        fitted = (tape[:, STATE] == FREE) | (tape[:, STATE] == TIED)
+        plain = np.array([_familiar(value) for value in tape[fitted, VALUE].tolist()])
+        is_near = np.abs(plain - tape[fitted, VALUE]) <= NEARLY * np.minimum(np.abs(plain), 1)
+        if len(plain) and is_near.all() and space.loss.learns and not space.settings.goal[0]:
+            tape[fitted, VALUE], tape[fitted, STATE] = plain, RESTING
+            view = space.sample.without(entry.outliers)
+            after, before = (fit(each, view, view.size, 0, 0.0)[0] for each in (tape, entry.tape))
+            if after < before + PLAIN_LAW_COST and Chooser(self._judge).is_smooth(entry):
+                return tape
+        return entry.tape.copy()
 
     def _simplified(self, tape: Tape, view: Sample, exact: bool) -> Tape:
         """Fits to the end, and gives each constant a simple value if that fits as well."""

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from cocgp.devices import Device, Epoch, Report
-from cocgp.fitting.tape import OP, POWER
+from cocgp.fitting.tape import OP, POWER, Tape
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
 from cocgp.formula.familiar import familiar
@@ -58,6 +58,7 @@ class Auto(Method):
         self._in_flight: deque[tuple[Future[Findings], Front, Task]] = deque()
         self._steps = self._standing = 0  # in all, and when the best entry was last shortened
         self._tried: dict[int, Entry] = {}  # against the goal, by size
+        self._donors: list[Tape] = []
         self._reviewed: Entry | None = None
         self._solution: Entry | None = None
         self.exhausted = space.distinct < 2 or not data.spread
@@ -110,7 +111,7 @@ class Auto(Method):
         subset = self._subsets.next(front.gain, self.rng)
         self.predictor_rows = self._space.rows[subset]
         fronts = [each.copy() for each in dict.fromkeys([front, archive.main])]
-        task = Task(epoch.seed, steps, epoch.generations // turns, fronts, subset)
+        task = Task(epoch.seed, steps, epoch.generations // turns, fronts, subset, self._donors)
         self._in_flight.append((self._pool.submit(carry_out, self._shared, task), front, task))
         self._steps += steps
 
@@ -146,12 +147,13 @@ class Auto(Method):
         return self._solution or self._chooser.chosen(self._archive.main)
 
     def suggest(self, expression: Expression) -> None:
-        """Offers a formula to build on, as it is and refitted."""
+        """Offers a formula to build on, as it is and refitted, and to take parts from."""
         judge, main = self._judge, self._archive.main
         with suppress(*UNUSABLE):
             form = to_form(expression, self._space.columns)
             if not self.exhausted and (entry := judge.entry(form)):
                 self._archive.begin_from(entry)
+                self._donors = [entry.tape]
                 Refiner(judge, [main], self.rng).develop(Proposal(entry.tape.copy()), entry)
                 self._review()
 

@@ -12,7 +12,7 @@ from cocgp.devices import Device, Report
 from cocgp.devices.software import Cpu
 from cocgp.fitting import views
 from cocgp.fitting.sweep import BLOCK
-from cocgp.fitting.tape import COLUMN, FIXED
+from cocgp.fitting.tape import COLUMN, FIXED, Tape
 from cocgp.numerics.clock import Clock
 from cocgp.search.auto import edits, propose
 from cocgp.search.auto.archive import draw_base
@@ -41,6 +41,7 @@ class Task(NamedTuple):
     generations: int  # of the islands, in each step
     fronts: list[Front]  # the one to build on, and the main one if that is another
     subset: Indices
+    donors: list[Tape]  # formulas that the search was given, whose parts it may graft
 
 
 class Findings(NamedTuple):
@@ -151,6 +152,7 @@ class _Steps:
         findings.reports.append(harvest.reports)
         columns = edits.some(space.varying, BARE_COLUMNS, rng)
         others = [np.array([(COLUMN, column, FIXED) for column in columns], float)]
+        others += self._task.donors
         if rng.random() < space.chances.cross:
             others.append(draw_base(self._judge, self._fronts[-1], True, rng).tape)
         random = harvest.random if not findings.trainers else []

@@ -85,11 +85,12 @@ def front(axes: Axes, model: Model) -> None:
     cost = "size" if model.formula.area is None else "area"
     sizes, errors = zip(*((getattr(f, cost), f.error) for f in model.front), strict=True)
     axes.step(sizes, errors, "o-", where="post", color=BLUE, markersize=5)
-    axes.plot(sizes[model.chosen], model.formula.error, "o", color=ORANGE, ms=9, label="chosen")
+    axes.plot(sizes[model.chosen], model.formula.error, "o", color=ORANGE, ms=9)
+    chosen = sizes[model.chosen], model.formula.error
+    axes.annotate("chosen", chosen, (6, 6), textcoords="offset points", color=ORANGE)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlabel(cost)
     _error_axis(axes, errors)
-    axes.legend()
 
 
 def agreement(axes: Axes, target: str, groups: Sequence[Points]) -> None:

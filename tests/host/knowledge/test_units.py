@@ -4,10 +4,13 @@ import pytest
 from cocgp import SymbolicRegressor
 from cocgp.errors import InputError
 from cocgp.formula.evaluate import evaluate
+from cocgp.formula.printed import to_form
+from cocgp.formula.terms import Atom, of_atom
 from cocgp.knowledge.reader import read_template
 from cocgp.knowledge.units import Units
 from cocgp.search.guided.descent import Descent
 from cocgp.search.guided.fits import Fit
+from cocgp.search.guided.questions import _cleared
 from cocgp.search.guided.rows import Rows
 from cocgp.search.guided.scaling_laws import scaling_laws
 
@@ -108,3 +111,12 @@ def test_thirty_noisy_rows_give_the_centre_of_mass():
     y = (m * x + M * X) / (m + M)
     model = SymbolicRegressor(units="x0=kg,x1=m,x2=kg,x3=m,y=m", max_generations=6000)
     assert model.fit(table.T, y * rng.normal(1, 0.03, 30)).predict(table.T) == pytest.approx(y)
+
+
+def test_a_bracket_is_cleared_of_the_fractions_that_groups_leave():
+    columns = [of_atom(Atom("positive", k)) for k in range(2)]
+    grouped, plain = (
+        to_form(read_template("law", text, ["x", "z"], "y", {}).expression, columns)
+        for text in ("2*sqrt(x/z)/(sqrt(x/z) + sqrt(z/x)) + 3", "2*x/(x + z) + 3")
+    )
+    assert _cleared(grouped) == plain

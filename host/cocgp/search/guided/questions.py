@@ -4,16 +4,17 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from itertools import count
 
 import numpy as np
 
 from cocgp.arrays import Floats
+from cocgp.formula import terms
 from cocgp.formula.expression import Expression, call, inputs_of, number, substituted
 from cocgp.formula.familiar import familiar
-from cocgp.formula.printed import to_form
-from cocgp.formula.terms import Atom, of_atom
+from cocgp.formula.printed import node_count, to_form
+from cocgp.formula.terms import Atom, Sum, of_atom
 from cocgp.knowledge.known import Known
 from cocgp.knowledge.reader import FIRST_PART, Template, constant
 from cocgp.knowledge.shape import Shape
@@ -112,12 +113,18 @@ class Asker:
         return Data(X[sound], y[sound], weights, loss or self._loss, settings, known=own)
 
     def _hear(self, answer: Answer) -> None:
-        fit, units = Fit.of(*answer), self._known.units
-        if units:
-            fit = _consistent(fit, units)
-            if units.dimensional(fit.expression, fit.typical) == 0:
-                fit = replace(fit, nats=min(fit.nats, self._nats_in_groups(answer.expression)))
-        self._referee.consider_once(fit)
+        units = self._known.units
+        self._referee.consider_once(self._in_units(answer, units) if units else Fit.of(*answer))
+
+    def _in_units(self, answer: Answer, units: Units) -> Fit:
+        written = answer.expression
+        with suppress(*UNUSABLE):
+            cleared = familiar(_cleared(to_form(written, self._columns)))
+            written = min(written, cleared, key=node_count)
+        fit = _consistent(Fit.of(written, answer.nats, answer.given), units)
+        if units.dimensional(fit.expression, fit.typical) == 0:
+            return replace(fit, nats=min(fit.nats, self._nats_in_groups(written)))
+        return fit
 
     def _try_scaling_laws(self, y: Floats, weights: Floats) -> None:
         weights = weights * np.square(y * self._referee.best.rows.noise.slope(y))
@@ -198,6 +205,33 @@ class Asker:
         parts = parts_of(fit)
         parts[place] = Fit.of(*answer)
         self._referee.consider_once(assembled(template, fit.values[: len(fit.names)], parts))
+
+
+def _cleared(a: Sum) -> Sum:
+    """Groups leave fractions in brackets. Each gives up the least power of every positive column,
+    so that x/(1 + x/z) becomes x·z/(z + x)."""
+    total = Sum((), a.offset)
+    for product, coefficient in a.terms:
+        term = Sum((), coefficient)
+        for atom, exponent in product:
+            base, inner = of_atom(atom), atom.arg
+            if atom.op == "sum":
+                powers = [dict(own) for own, _ in inner.terms] + [{}] * bool(inner.offset)
+                columns = sorted({each for own in powers for each in own if each.op == "positive"})
+                base = inner
+                for each in columns:
+                    if least := min(own.get(each, 0) for own in powers):
+                        base = _times(base, of_atom(each, -least))
+                        term = terms.multiply(term, of_atom(each, least * exponent))
+            term = terms.multiply(term, terms.power(base, exponent))
+        total = terms.add(total, term)
+    return total
+
+
+def _times(a: Sum, factor: Sum) -> Sum:
+    """Multiplied out."""
+    products = (terms.multiply(Sum((term,)), factor) for term in a.terms)
+    return reduce(terms.add, products, terms.scale(factor, a.offset))
 
 
 def _consistent(fit: Fit, units: Units) -> Fit:

@@ -32,6 +32,9 @@ NEWTON_STEPS = 6
 MOST_FACTORS = 16  # places where one is tried
 SCALING_ROUND = 1  # in which scaling laws are tried, as the noise is then roughly known
 PRICED_BASES = 8  # the plainest, in whose groups a formula is priced
+# Prices that differ in dimensionless groups. These need no constant before them; the scale bends a
+# textbook's curve by any power; and a distance makes such powers as (1 + g²)^(3/2) common.
+IN_GROUPS = {"lone_one": 0, "unscaled": 0, "lone_unscaled": 0, "unfamiliar": 0, "odd_base": 1.5}
 STEADY_BASES = 2  # that are asked about in every round, beside one that changes
 
 
@@ -40,8 +43,7 @@ class Asker:
         self._data, self._known, self._referee = data, data.known, referee
         self.start: Fit | None = None  # the user's, with values for its constants
         self._vocabulary = space.vocabulary
-        # A group has no unit, so it needs no constant before it.
-        self._prior = replace(space.tuning.prior, lone_one=0, unscaled=0)
+        self._prior = replace(space.tuning.prior, **IN_GROUPS)
         self._rows = rows = referee.sample
         self.bases = self._known.units.bases(rows.X) if self._known.units else []
         lows = [low for low, _ in data.ranges]

@@ -12,7 +12,7 @@ LAWS = {"feynman": "fifty Feynman laws", "hard": "ten harder ones", "wide": "law
 # A line names a script of this folder, or else a cocgp command.
 GROUPS = {
     "targets": ["targets.py"],
-    "interfaces": ["interfaces.py"],
+    "interfaces": ["interfaces.py", "options.py"],
     "regression": [
         "regression.py {tables}",
         "regression.py {tables} --tools cocgp --seconds 2",

@@ -22,7 +22,7 @@ def _power(base: Expression, exponent: float) -> Expression:
 
 
 _ONE, _SQUARE = number(1), _power(U, 2)
-_SLOPES = {
+SLOPES = {
     "sin": call("cos", U),
     "cos": call("sub", number(0), call("sin", U)),
     "exp": call("exp", U),
@@ -32,7 +32,7 @@ _SLOPES = {
     "atan": _power(call("add", _ONE, _SQUARE), -1),
     "asin": _power(call("sub", _ONE, _SQUARE), -0.5),
     "erf": call("mul", number(2 / np.sqrt(np.pi)), call("exp", call("sub", number(0), _SQUARE))),
-    "sigmoid": call("mul", call("sigmoid", U), call("sub", _ONE, call("sigmoid", U))),
+    "sigmoid": call("mul", call("sigmoid", U), call("sigmoid", call("sub", number(0), U))),
 }
 _DOMAINS = {"log": (0, np.inf), "asin": (-1, 1)}
 _ANYTHING = np.float64(-np.inf), np.float64(np.inf)
@@ -95,9 +95,9 @@ def enclose(
     if op == "abs":
         signs = np.where(a[0] >= 0, 1, -1), np.where(a[1] <= 0, -1, 1)
         return magnitude(a), _times(signs, slope)
-    if op not in _SLOPES:
+    if op not in SLOPES:
         return _ANYTHING, _ANYTHING
-    own = _ANYTHING if against is None else _times(enclose(_SLOPES[op], {0: a})[0], slope)
+    own = _ANYTHING if against is None else _times(enclose(SLOPES[op], {0: a})[0], slope)
     return _apply(op, a), own
 
 

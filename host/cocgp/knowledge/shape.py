@@ -4,8 +4,7 @@ A quantity is never negative where its square root is defined, so the interval a
 rules out poles gives most of these proofs too.
 """
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,37 +12,16 @@ import numpy as np
 from cocgp.arrays import Floats
 from cocgp.fitting.poles import is_bounded
 from cocgp.fitting.tape import FIXED, LOG, POWER, Row, to_tape
-from cocgp.formula.intervals import is_above_zero
-from cocgp.formula.printed import to_expression
-from cocgp.formula.terms import (
-    COLUMNS,
-    ONE,
-    Atom,
-    Sum,
-    add,
-    call,
-    is_positive,
-    multiply,
-    of_atom,
-    power,
-    scale,
-)
+from cocgp.formula.expression import call, number
+from cocgp.formula.intervals import SLOPES, U, is_above_zero
+from cocgp.formula.printed import to_expression, to_form
+from cocgp.formula.terms import COLUMNS, ONE, Atom, Sum, add, is_positive, multiply, of_atom, scale
 
-_SLOPES: dict[str, Callable[[Sum], Sum]] = {
-    "sum": lambda u: ONE,
-    "sin": lambda u: call("cos", u),
-    "cos": lambda u: scale(call("sin", u), -1),
-    "exp": lambda u: call("exp", u),
-    "log": lambda u: power(u, -1),
-    "abs": lambda u: add(scale(call("step", u), 2), ONE, -1),
-    "tanh": lambda u: add(ONE, power(call("tanh", u), 2), -1),
-    "tan": lambda u: power(call("cos", u), -2),
-    "atan": lambda u: power(add(ONE, power(u, 2)), -1),
-    "asin": lambda u: power(add(ONE, power(u, 2), -1), -0.5),
-    "erf": lambda u: scale(call("exp", scale(power(u, 2), -1)), 2 / math.sqrt(math.pi)),
-    "sigmoid": lambda u: multiply(call("sigmoid", u), call("sigmoid", scale(u, -1))),
-    "step": lambda u: Sum(),  # its jump is proved apart
-    "ramp": lambda u: call("step", u),
+_SLOPES = SLOPES | {
+    "sum": number(1),
+    "abs": call("sub", call("mul", number(2), call("step", U)), number(1)),
+    "step": number(0),  # its jump is proved apart
+    "ramp": call("step", U),
 }
 
 
@@ -82,7 +60,7 @@ def slope(a: Sum, against: Atom) -> Sum:
             elif atom.op in COLUMNS or (inner := slope(atom.arg, against)) == Sum():
                 continue
             else:
-                inner = multiply(_SLOPES[atom.op](atom.arg), inner)
+                inner = multiply(to_form(_SLOPES[atom.op], [atom.arg]), inner)
             term = inner
             for other, own in product:
                 term = multiply(term, _raised(other, own - (other == atom)))

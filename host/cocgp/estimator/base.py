@@ -16,6 +16,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from cocgp.arrays import Floats, Indices
 from cocgp.errors import InputError
+from cocgp.estimator import frames
 from cocgp.model import Model
 from cocgp.parallel import usable_cores
 from cocgp.search import fit
@@ -159,7 +160,7 @@ class SymbolicEstimator(BaseEstimator):
         self, X: Any, y: Any, weights: ArrayLike | None, groups: ArrayLike | None, **checks: Any
     ) -> tuple[Floats, Any, dict[str, Any]]:
         """The numbers of X, the target, and what else `cocgp.fit` is to know of the rows."""
-        self._label_place, group = _label_place(X, groups), getattr(groups, "name", None)
+        self._label_place, group = _label_place(X, groups), frames.name_of(groups, "group")
         X, labels = self._without_labels(X, groups)
         table, y = validate_data(self, X, y, dtype=np.float64, **checks)
         features = [*getattr(self, "feature_names_in_", (f"x{k}" for k in range(table.shape[1])))]
@@ -168,7 +169,6 @@ class SymbolicEstimator(BaseEstimator):
             group = features.pop(self._label_place)
         if weights is not None:
             weights = _check_sample_weight(weights, table, ensure_non_negative=True)
-        group = group if isinstance(group, str) else "group"
         return (
             table,
             y,
@@ -197,9 +197,7 @@ class SymbolicEstimator(BaseEstimator):
         place = getattr(self, "_label_place", None)
         if place is None or len(getattr(X, "dtypes", ())) <= place:
             return X, None if groups is None else np.asarray(groups, object)
-        plain = X.copy(deep=False)
-        plain.isetitem(place, 0.0)
-        return plain, X.iloc[:, place].to_numpy(object)
+        return frames.with_zeros(X, place), frames.cells_of(X, place).astype(object)
 
     def _search(
         self, X: Floats, y: Floats, settings: Settings, earlier: Result | None, **more: Any
@@ -212,20 +210,11 @@ class SymbolicEstimator(BaseEstimator):
 
 
 def _label_place(X: Any, groups: ArrayLike | None) -> int | None:
-    """Which column of a pandas DataFrame holds categories, or text that isn't numbers."""
-    if not (hasattr(X, "iloc") and X.ndim == 2):
-        return None
-    from pandas import to_numeric
-
-    places = [
-        place
-        for place, kind in enumerate(X.dtypes)
-        if kind.name == "category"
-        or (kind.kind == "O" and to_numeric(X.iloc[:, place], errors="coerce").isna().all())
-    ]
+    """Which column of a DataFrame holds the groups."""
+    places = frames.label_places(X) if frames.is_frame(X) else []
     if len(places) + (groups is not None) > 1:
         names = ", ".join(str(X.columns[place]) for place in places)
         raise InputError(f"only one column may hold the groups; drop or encode the rest of {names}")
-    if places and X.iloc[:, places[0]].isna().any():
+    if places and frames.lacks_a_cell(X, places[0]):
         raise InputError(f"{X.columns[places[0]]!r} has a missing label")
     return places[0] if places else None

@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from cocgp.arrays import Floats
 from cocgp.estimator.base import SymbolicEstimator
+from cocgp.estimator.frames import name_of
 from cocgp.knowledge.groups import as_label
 from cocgp.operators import Operator
 from cocgp.search.result import Result
@@ -69,7 +70,6 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
     ) -> Self:
         """`groups` has each row's label. So has a DataFrame's one column of categories or text."""
         earlier = getattr(self, "results_", None) if self.warm_start else None
-        name = getattr(y, "name", None)
         table, labels, sides = self._checked(X, y, sample_weight, groups, reset=not earlier)
         check_classification_targets(labels)
         self.classes_, indices = np.unique(labels, return_inverse=True)
@@ -79,7 +79,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):
             self._settings(1),
             earlier[0] if earlier else None,
             classes=[*map(as_label, self.classes_.tolist())],
-            target=name if isinstance(name, str) else "y",
+            target=name_of(y, "y"),
             **sides,
         )
         self.results_ = [result]

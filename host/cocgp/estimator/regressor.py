@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from cocgp import interruption
 from cocgp.arrays import Floats, Indices
 from cocgp.errors import InputError
+from cocgp.estimator import frames
 from cocgp.estimator.base import SymbolicEstimator
 from cocgp.formula.evaluate import evaluate
 from cocgp.objectives.losses import Loss, RowLoss
@@ -98,7 +99,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
         """`sigma` has each row's error bar, and `groups` its label. A DataFrame's one column of
         categories or text is taken as the groups."""
         earlier = getattr(self, "results_", None) if self.warm_start else None
-        names = getattr(y, "columns", [getattr(y, "name", None)])
+        names = getattr(y, "columns", [frames.name_of(y, "y")])
         if self._settings(1).rate is not None:
             X = _with_target(X, y)
         table, targets, sides = self._checked(
@@ -164,14 +165,19 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator):
 
 def _with_target(X: Any, y: Any) -> Any:
     """A rate depends on the quantity itself, so `predict` must find that among the columns."""
-    if not hasattr(X, "iloc"):
+    if not frames.is_frame(X):
         X, y = np.asarray(X), np.reshape(y, (len(X), -1))
         return np.column_stack([X, *(own for own in y.T if not (own[:, None] == X).all(0).any())])
-    from pandas import DataFrame
-
-    table, targets = X.select_dtypes("number").to_numpy(), DataFrame(y).rename(columns={0: "y"})
-    columns = {str(name): own.to_numpy() for name, own in targets.items()}
-    return X.assign(**{k: v for k, v in columns.items() if not (v[:, None] == table).all(0).any()})
+    targets = np.asarray(y).reshape(len(X), -1).T
+    names = getattr(y, "columns", [frames.name_of(y, "y"), *range(1, len(targets))])
+    present = [frames.cells_of(X, place) for place in range(X.shape[1])]
+    present = [cells for cells in present if cells.dtype != object]
+    columns = {
+        str(name): own
+        for name, own in zip(names, targets, strict=True)
+        if not any(np.array_equal(own, cells) for cells in present)
+    }
+    return frames.with_columns(X, columns)
 
 
 def _joined(columns: list[Floats], unseen: Indices) -> Floats:

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import sympy
 from scipy.integrate import solve_ivp
@@ -82,3 +83,14 @@ def test_several_series_share_a_template():
     found = model.fit(X, X[:, 1], groups=np.repeat(["a", "b"], 80)).constants_
     assert [(c.name, c.unit) for c in found] == [("r[a]", "1/h"), ("r[b]", "1/h"), ("K", "g")]
     assert [c.value for c in found] == pytest.approx([*rates, 40], 0.03)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_frames_names_and_labels_are_kept(library):
+    t, jar = np.tile(np.linspace(0, 2, 20), 2), ["a"] * 20 + ["b"] * 20
+    n = np.exp(-np.repeat([1, 2], 20) * t)
+    table = library.DataFrame({"jar": jar, "t": t, "n": n})
+    model = SymbolicRegressor(rate="t", template="-k*n").fit(table[["jar", "t"]], table["n"])
+    assert [each.name for each in model.constants_] == ["k[a]", "k[b]"]
+    new = library.DataFrame({"jar": ["b", "a"], "t": [0, 0], "n": [0.5, 0.5]})
+    assert model.model_.target == "dn/dt" and model.predict(new) == pytest.approx([-1, -0.5], 0.01)

@@ -61,7 +61,8 @@ def _write(a: Sum, rows: list[Row], within: str) -> None:
             if op in terms.COLUMNS:
                 rows.append((COLUMN, arg, FIXED))
             else:
-                _write(arg, rows, op)
+                # With no coefficient to stand in for it, an exponential's offset is fitted.
+                _write(arg, rows, "root" if op == "exp" and abs(c) == 1 and arg.offset else op)
                 if op in OWN:
                     rows.append((OWN_CALL, OWN[op].address, FIXED))
                 elif op != "sum":

@@ -4,13 +4,13 @@ The results are for printing, and are no longer in normal form.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from cocgp.formula.constants import find_constants
 from cocgp.formula.expression import Expression, call, number
 from cocgp.formula.printed import node_count, to_expression
 from cocgp.formula.rewrites import multiplied_out
-from cocgp.formula.terms import COLUMNS, ONE, Atom, Product, Sum, add, power
+from cocgp.formula.terms import COLUMNS, FAR_OFFSET, ONE, Atom, Product, Sum, add, is_line, power
 
 SPARE_NODES = 3  # that multiplying out may add
 
@@ -50,6 +50,29 @@ def as_known(a: Sum) -> Sum:
             ):
                 return as_known(opened)
     return a
+
+
+def from_origins(a: Sum, origins: Sequence[float], in_logistic: bool = False) -> Sum:
+    """An exponential of a column that is far from zero counts from that column's origin, as
+    exp(k·(year − 1990)) does. A logistic's counts from its midpoint."""
+    terms = []
+    for product, coefficient in a.terms:
+        factors = []
+        for (op, arg), exponent in product:
+            if op == "exp" and is_line(arg):
+                [([((_, column), _)], rate)] = arg.terms
+                whole = arg.offset + math.log(abs(coefficient))
+                offset = whole if in_logistic and coefficient > 0 else -rate * origins[column]
+                offset *= abs(offset) > FAR_OFFSET
+                if offset != arg.offset:
+                    coefficient = math.copysign(math.exp(whole - offset), coefficient)
+                    arg = Sum(arg.terms, offset)
+            elif op not in COLUMNS:
+                is_over_one = op == "sum" and arg.offset == 1
+                arg = from_origins(arg, origins, is_over_one and is_logistic(arg))
+            factors.append((Atom(op, arg), exponent))
+        terms.append((tuple(factors), coefficient))
+    return Sum(tuple(terms), a.offset)
 
 
 def _known_gauge(bracket: Sum) -> float:

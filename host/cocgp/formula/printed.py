@@ -29,10 +29,19 @@ def _term(product: Product, coefficient: float) -> Expression:
             base = Expression("max", (to_expression(arg), number(0)))
         elif power := as_power(atom):
             base = Expression("pow", tuple(map(to_expression, power)))
+        elif op == "exp" and arg.offset:
+            base = Expression(op, (_from_origin(arg),))
         else:
             base = to_expression(arg) if op == "sum" else Expression(op, (to_expression(arg),))
         parts.append(base if exponent == 1 else Expression("pow", (base, number(exponent))))
     return parts[0] if len(parts) == 1 else Expression("mul", tuple(parts))
+
+
+def _from_origin(line: Sum) -> Expression:
+    """k·x + b as k·(x − origin)."""
+    [(product, rate)] = line.terms
+    distance = to_expression(Sum(((product, 1.0),), float(f"{line.offset / rate:.15g}")))
+    return distance if rate == 1 else Expression("mul", (number(rate), distance))
 
 
 def _distributed(product: Product, coefficient: float) -> tuple[Product, float]:

@@ -12,6 +12,7 @@ from sympy.printing.str import StrPrinter
 
 from cocgp.formula.expression import Expression
 from cocgp.formula.numbers import simple_form
+from cocgp.formula.terms import FAR_OFFSET
 from cocgp.operators import OWN, plain_name
 
 _BUILDERS: dict[str, Callable[..., Any]] = {
@@ -54,17 +55,41 @@ class Width(sympy.Symbol):
         return sympy.Float(float(self.name))
 
 
+class Exact(Width):
+    """A number in an exponential with a far offset. Of floats, SymPy would split off a factor that
+    overflows, but it leaves fractions as they are."""
+
+
+class _Rate(Exact):
+    """One that stands before its bracket."""
+
+    @classmethod
+    def class_key(cls) -> tuple[int, int, str]:
+        return 1, 1, cls.__name__
+
+
 def to_sympy(expression: Expression, names: Sequence[str]) -> sympy.Expr:
-    return _built(expression, tuple(names), sympy.tanh, sympy.Float)
+    return _built(expression, tuple(names), sympy.tanh, sympy.Float, _fraction)
 
 
 def to_printable(expression: Expression, names: Sequence[str]) -> sympy.Expr:
     """As `to_sympy` but sooner, with stand-ins that are fit only to print."""
-    return _built(expression, tuple(names), tanh, _width)
+    return _built(expression, tuple(names), tanh, _width, _exact)
 
 
 def _width(value: float) -> sympy.Expr:
     return Width(repr(value)) if value > 0 else sympy.Float(value)
+
+
+def _fraction(value: float) -> sympy.Expr:
+    return sympy.Rational(repr(value))
+
+
+def _exact(value: float) -> sympy.Expr:
+    if value % 1 == 0:
+        return _fraction(value)
+    size = (_Rate if abs(value) < FAR_OFFSET else Exact)(repr(abs(value)))
+    return size if value > 0 else -size
 
 
 @lru_cache(maxsize=256)
@@ -73,15 +98,18 @@ def _built(
     names: tuple[str, ...],
     tanh: Callable[..., Any],
     width: Callable[[float], sympy.Expr],
+    exact: Callable[[float], sympy.Expr],
 ) -> sympy.Expr:
     builders = _BUILDERS | {"tanh": tanh}
 
-    def build(node: Expression) -> Any:
+    def build(node: Expression, number: Callable[[float], sympy.Expr] = _number) -> Any:
         if node.op == "input":
             return sympy.Symbol(names[int(node.value)])
         if node.op == "number":
-            return _number(node.value)
-        args = [build(arg) for arg in node.args]
+            return number(node.value)
+        args = [build(arg, number) for arg in node.args]
+        if node.op == "exp" and abs(args[0].as_coeff_Add()[0]) > FAR_OFFSET:
+            return sympy.exp(build(node.args[0], exact))
         if node.op == "pow" and args[0].is_number and args[1] in (2, -2):
             return width(float(args[0])) ** args[1]
         if node.op == "unless_zero":
@@ -125,6 +153,9 @@ class _Printer(StrPrinter):
     def _print_Width(self, width: Width) -> str:
         return self._print_Float(width.number)
 
+    def _print_Exact(self, exact: Exact) -> str:
+        return self._print_Width(exact) if self._plain else f"({_fraction(float(exact.name))})"
+
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
         name = symbol.name
         if self._plain:
@@ -143,5 +174,5 @@ def size(expression: Expression, names: tuple[str, ...] = ()) -> int:
     """With the `names` that it is printed in, SymPy needn't build the formula twice."""
     inputs = max((int(node.value) for node in expression.walk() if node.op == "input"), default=0)
     names = names or tuple(f"x{index}" for index in range(inputs + 1))
-    formula = _built(expression, names, tanh, sympy.Float)
+    formula = _built(expression, names, tanh, sympy.Float, _fraction)
     return sum(1 for _ in sympy.preorder_traversal(formula))

@@ -29,6 +29,9 @@ class Sum(NamedTuple):
 
 COLUMNS = ("input", "positive")
 ONE = Sum((), 1.0)
+# An offset past this stays inside an exponential of one column. On years or time stamps, the
+# coefficient that it would become is unreadable, or overflows.
+FAR_OFFSET = 30.0
 
 
 def of_atom(atom: Atom, exponent: float = 1.0, coefficient: float = 1.0) -> Sum:
@@ -142,6 +145,13 @@ def _is_positive_sum(a: Sum) -> bool:
     )
 
 
+def is_line(a: Sum) -> bool:
+    match a.terms:
+        case [([(atom, 1)], _)]:
+            return atom.op in COLUMNS
+    return False
+
+
 def call(name: str, a: Sum) -> Sum:
     if not a.terms:
         value = float(OPERATORS[name].evaluate(a.offset))
@@ -156,6 +166,8 @@ def _plain(name: str, a: Sum) -> Sum:
 
 
 def _exp(name: str, a: Sum) -> Sum:
+    if abs(a.offset) > FAR_OFFSET and is_line(a):
+        return _plain(name, a)
     result, rest = Sum((), math.exp(a.offset)), []
     for product, c in a.terms:
         if len(product) == 1 and product[0][0].op == "log" and product[0][1] == 1:

@@ -95,6 +95,7 @@ class _Reading:
             nats += prior.bracket + self.sum(arg, depth) - prior.factor
             nats += prior.logistic * (exponent == -1 and bool(arg.offset) and is_logistic(arg))
         else:
+            arg = Sum(arg.terms) if op == "exp" else arg  # whose offset is the coefficient's
             # Any argument has a term and a factor, which is no news.
             inner = (
                 prior.repeat if arg in met else self.sum(arg, depth + 1) - prior.term - prior.factor

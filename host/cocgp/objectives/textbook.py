@@ -41,9 +41,9 @@ def _curves() -> Iterator[Sum]:
 
     # Powers, polynomials and logarithms
     yield from (power(x, half / 2) for half in (-3, -1, 1, 3, 5))
-    yield from (raised, parabola, power(shifted, 2), multiply(x, shifted), call("log", x))
+    yield from (raised, parabola, multiply(x, shifted), call("log", x))
     yield from (add(parabola, power(x, 3)), add(x, power(x, 3)), add(x, power(x, -1)))
-    yield from (add(power(x, -6), power(x, -12)), power(shifted, 0.5), call("log", shifted))
+    yield from (add(power(x, -6), power(x, -12)), call("log", shifted))
 
     # Decays and growth: plain, double, stretched, Arrhenius's, Gompertz's, and skewed peaks
     yield from (growth, add(growth, faster), multiply(growth, add(faster, ONE, -1)))
@@ -51,9 +51,8 @@ def _curves() -> Iterator[Sum]:
     yield from (multiply(x, growth), multiply(square, call("exp", square)))
 
     # Saturations: Michaelis and Menten's, Hill's, the logistic, Planck's, and a filter's
-    for rising in (x, raised, growth):
-        yield power(add(rising, ONE), -1)
-        yield multiply(rising, power(add(rising, ONE), -1))
+    yield from (power(add(rising, ONE), -1) for rising in (x, raised, growth))
+    yield from (multiply(rising, power(add(rising, ONE), -1)) for rising in (x, raised))
     planck = power(add(call("exp", power(x, -1)), ONE, -1), -1)
     yield from (multiply(power(x, -5), planck), call("tanh", x))
     yield multiply(power(x, 3), power(add(growth, ONE, -1), -1))
@@ -88,6 +87,6 @@ def _outline(a: Sum, blurred: bool) -> Outline:
             return "", ANY if is_any and abs(exponent) <= STEEPEST else exponent
         has_pole = exponent < 0 and len(arg.terms) == 1 and arg.offset * arg.terms[0][1] < 0
         kind = "sin" if op == "cos" else op
-        return kind, exponent, bool(arg.offset), has_pole, _outline(arg, blurred)
+        return kind, exponent, op != "exp" and bool(arg.offset), has_pole, _outline(arg, blurred)
 
     return tuple(sorted([tuple(sorted([factor(*f) for f in product])) for product, _ in a.terms]))

@@ -1,5 +1,7 @@
 """What a laboratory produces, fitted with the default settings."""
 
+import re
+
 import numpy as np
 import pytest
 import sympy
@@ -11,6 +13,7 @@ from cocgp.fitting.tape import to_tape
 from cocgp.formula.printed import to_form
 from cocgp.formula.terms import Atom, of_atom
 from cocgp.knowledge.reader import read_template
+from cocgp.readable import readable
 from cocgp.search.auto.wildness import Wildness, has_unseen_peak
 
 
@@ -245,3 +248,24 @@ def test_a_faint_pole_just_outside_the_table_is_straying():
     wildness = Wildness(Sample.of(x[None], x, None, False), np.array([[1.0, 5]]), np.array([0]))
     near, far = (wildness.stray(to_tape(form_of(f"x + 1e-6/(x - {at})"))) for at in (5.3, 50))
     assert near > 0 == far
+
+
+FAR_FROM_ZERO = {
+    "21 + 60*exp(-0.00213*(x - 1700000000))": (1.7e9, 1.7e9 + 1800),
+    "120*exp(0.051*(x - 1990))": (1990, 2025),
+    "90/(1 + exp(-0.31*(x - 2008.4)))": (1990, 2025),
+}
+
+
+@pytest.mark.parametrize("law", FAR_FROM_ZERO)
+def test_an_exponential_of_years_or_time_stamps_counts_from_an_origin(rng, law):
+    x = np.linspace(*FAR_FROM_ZERO[law], 50)
+    y = eval(law, {"x": x, "exp": np.exp})
+    model = found(x, y * rng.normal(1, 0.002, 50), 20_000).model
+    predicted, shown = model.predict(x[:, None]), readable(model)
+    assert predicted == pytest.approx(y, rel=0.004)
+    assert re.sub(r"[\d.]+", "c", shown) == re.sub(r"[\d.]+", "c", law)
+    assert all(constant.error < 0.02 * constant.value for constant in model.constants)
+    assert eval(shown, {"x": x, "exp": np.exp}) == pytest.approx(predicted)
+    for formula in model.sympy(), sympy.sympify(model.text()):
+        assert sympy.lambdify(sympy.Symbol("x"), formula)(x) == pytest.approx(predicted)

@@ -17,7 +17,11 @@ from cocgp.fitting.tape import FREE, RESTING, STATE, TIED, VALUE, Tape, to_tape
 from cocgp.formula.constants import find_constants
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
-from cocgp.formula.familiar import as_known, with_extremes, with_known_constants, with_widths
+from cocgp.formula.familiar import (
+    as_known,
+    with_known_constants,
+    with_widths,
+)
 from cocgp.formula.numbers import nearest_simple, simple_form
 from cocgp.formula.printed import node_count, to_form
 from cocgp.formula.terms import Sum
@@ -142,14 +146,14 @@ class Finisher:
             tape = fit_worst(tape, sample)
         form = self._checked(tape, entry)
 
-        expression = with_extremes(as_known(space.unshifted(form)))
+        expression = space.known(form)
         if node_count(expression) > space.max_size:
             expression = space.printed(form)
         expression = with_widths(expression)
         rows = min(sample.size, space.tuning.sample_rows)
         X, y = sample.columns.T[:rows] + space.shifts, sample.y[:rows]
         scales = (sample.scales * (view.scales > 0))[:rows] ** (0.5 if sample.absolute else 1)
-        places = find_constants(expression, (-space.shifts[space.shifts != 0]).tolist())
+        places = find_constants(expression, space.given(expression))
         found = Uncertainty.measure(expression, places, noise, (X, y, scales), rows / sample.size)
         predicted = evaluate(expression, X)
         if entry.exact:

@@ -11,7 +11,7 @@ from cocgp.devices import Device, Epoch, Report
 from cocgp.fitting.tape import OP, POWER, Tape
 from cocgp.formula.evaluate import evaluate
 from cocgp.formula.expression import Expression
-from cocgp.formula.familiar import familiar
+from cocgp.formula.familiar import with_widths
 from cocgp.formula.printed import to_form
 from cocgp.model import Formula
 from cocgp.numerics.clock import Clock
@@ -163,12 +163,13 @@ class Auto(Method):
         space, chosen = self._space, self._chosen(final=False)
         near = [e for e in self._archive.main.undominated if e.size <= chosen.size + NEAR_NODES]
         steps = sorted(pairwise(near), key=lambda pair: pair[1].merit - pair[0].merit)
-        given, found = (-space.shifts[space.shifts != 0]).tolist(), []
+        found = []
         for entry in [chosen, *(entry for _, entry in steps if entry is not chosen)][:most]:
             with suppress(*UNUSABLE):
                 form = space.form(entry.tape)
                 nats = self._tuning.prior.nats(form, len(space.varying), roughness=0)
-                found.append((familiar(space.unshifted(form)), nats, given))
+                printed = with_widths(space.known(form))
+                found.append((printed, nats, space.given(printed)))
         return found
 
     def outliers(self, formula: Formula) -> tuple[int, ...]:

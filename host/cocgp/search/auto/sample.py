@@ -11,6 +11,7 @@ from cocgp.fitting.tape import Tape, to_sum, to_tape
 from cocgp.formula import terms
 from cocgp.formula.balance import balanced
 from cocgp.formula.expression import Expression
+from cocgp.formula.familiar import as_known, from_origins, with_extremes
 from cocgp.formula.printed import to_expression
 from cocgp.formula.terms import Atom, Sum
 from cocgp.model import Scale
@@ -54,6 +55,7 @@ class Space:
         inputs = self.scales[:-1]
         self.shifts = np.array([scale.shift for scale in inputs])
         self.units = np.array([scale.unit for scale in inputs])
+        self.origins = [_origin(scale.low, scale.high) for scale in inputs]
         self.is_shifted = bool(self.shifts.any())
         self.ranges = np.array([(s.low - s.shift, s.high - s.shift) for s in inputs])
         self.atoms = [
@@ -123,6 +125,17 @@ class Space:
     def unshifted(self, form: Sum) -> Sum:
         return terms.substitute(form, self._unshifted) if self.is_shifted else form
 
+    def known(self, form: Sum) -> Expression:
+        """As `printed`, but in the form that people know."""
+        return with_extremes(from_origins(as_known(self.unshifted(form)), self.origins))
+
+    def given(self, printed: Expression) -> list[float]:
+        """The numbers in a formula that were not fitted: shifts, and exponentials' origins."""
+        lines = (node.args[0] for node in printed.walk() if node.op == "exp")
+        inside = {node.value for line in lines for node in line.walk() if node.op == "number"}
+        pairs = zip(self.origins, self.shifts.tolist(), strict=True)
+        return [-origin for origin, shift in pairs if shift or -origin in inside]
+
     def searched(self, form: Sum) -> Expression:
         """The formula from scaled inputs to the scaled target."""
         scaled = terms.substitute(
@@ -165,12 +178,17 @@ def _without_copies(keys: Floats, y: Floats, weights: Floats) -> tuple[Indices, 
     return order[kept], copies[kept], np.where(copies > 1, means, weights[order])[kept]
 
 
+def _origin(low: float, high: float) -> float:
+    """A round number at or just below a column's range."""
+    step = 10.0 ** math.floor(math.log10(high - low)) if 0 < high - low < math.inf else 1.0
+    return float(f"{math.floor(low / step) * step:.15g}")
+
+
 def _scale(low: float, high: float, far_from_zero: float) -> Scale:
     """The unit is a power of two that brings the column to between 2 and 4 in size, or 1 if that is
     near enough."""
     far = 0 < (high - low) * far_from_zero < min(abs(low), abs(high))
-    step = 10.0 ** math.floor(math.log10(high - low)) if far else 0.0
-    shift = float(f"{math.floor(low / step) * step:.15g}") if far else 0.0
+    shift = _origin(low, high) if far else 0.0
     largest = max(abs(low - shift), abs(high - shift))
     unit = 1.0 if largest == 0 or 1 <= largest <= 10 else 2.0 ** (math.frexp(largest)[1] - 2)
     return Scale(low, high, shift, unit)

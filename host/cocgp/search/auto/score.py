@@ -158,7 +158,7 @@ class Judge:
         digits, leaning = self._evidence_of_constants(tape, constants, verdict)
         stray = self._wildness.stray(tape) if form.terms and not verdict.exact else 0.0
         risk = _blend(tuning.leaning, roughness) * leaning
-        risk += _blend(tuning.wild_nats, roughness) * stray
+        risk += _blend(tuning.wild_nats, roughness * _between(size, *tuning.growth_sizes)) * stray
         merit = verdict.cost
         if form.terms and (space.is_shifted or space.format):
             merit = max(merit, self._cost_in_use(form, printed))

@@ -98,6 +98,7 @@ class Tuning:
     pole_nats: float = 8.0  # for a noisy law that is undefined somewhere between its rows
     wild_cost: float = 0.04  # as `wild_nats` but in cost, for a formula so long that it is no law
     law_sizes: tuple[int, int] = (15, 40)  # between which a formula stops looking like a law
+    growth_sizes: tuple[int, int] = (8, 20)  # likewise a plain growth, which may well stray
 
     # Propose: how often each kind of move is made, on a rough table and on a lawful one
     lawful: float = 0.01  # an unexplained share below which a table may well follow a law

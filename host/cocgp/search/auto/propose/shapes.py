@@ -26,6 +26,7 @@ WORK = 200_000  # points of a grid times rows, for one move
 GOLDEN_ANGLE = 2.39996  # phases this far apart cover the circle evenly in any run of them
 SITES, MOST_COLUMNS = 4, 16  # that one move chooses among
 FAINTEST = 8.0  # factors of e below the usual rates
+BENDING = 1.05  # over a narrower ratio, an index's reciprocal is only the index again
 RATES_APART = 7.0  # at first, in a sum of two exponentials
 ZOOMS, ZOOM_POINTS = 2, 12
 
@@ -156,11 +157,12 @@ def added(
     if not 0 < np.ptp(u) < np.inf:
         return
     shapes, logged = _shapes(space.functions, space.defined)
+    bends = 0 < u.min() * BENDING < u.max() and space.vocabulary.raises(-1)
     if u.min() >= 0 and space.vocabulary.real_powers and rng.random() < space.chances.log_index:
         # At zero, the shapes of a logarithm have limits that a low enough value gives.
         u = np.log(np.maximum(u, u[u > 0].min() / 30))
         shapes, form = logged, call("log", form)
-    elif u.min() > 0 and space.vocabulary.raises(-1) and rng.random() < space.chances.reciprocal:
+    elif bends and rng.random() < space.chances.reciprocal:
         u, form = 1 / u, power(form, -1)
     elif base.is_constant:
         shapes = shapes + _whole_curves()

@@ -21,11 +21,13 @@ from cocgp.circuits.parts import (
     terms_of,
     values,
 )
-from cocgp.formula.expression import Expression, call, number
+from cocgp.formula.expression import Expression, call, column, number, substituted
 
 CUTS = 16  # values of each input along which a surface is cut
 CHECKED = 257  # values of each input on which the separated surface is compared with it
 MOST_PRODUCTS = 4
+NUDGE = 1e-5  # a relative step, for slopes
+POWER_DECIMALS = 4  # so that fitted powers which nearly cancel come out whole
 
 
 def groupings(formula: Expression, sample: Mapping[int, Floats]) -> list[Sum]:
@@ -124,6 +126,30 @@ def through_logarithms(formula: Expression, sample: Mapping[int, Floats]) -> Exp
         return joined("mul", [*others, scaled(sign(together), size)])
 
     return rewrite(formula)
+
+
+def over_one_product(
+    formula: Expression, sample: Mapping[int, Floats], most_error: float
+) -> tuple[Expression, float] | None:
+    """A formula whose columns act only through a product of their powers, such as x/y, as one curve
+    over a sum of logarithms; and the error of that. Its slopes give the powers, however it is
+    written."""
+    columns = sorted(columns_of(formula))
+    if len(columns) < 2 or any(sample[each].min() <= 0 for each in columns):
+        return None
+
+    def nudged(index: int, step: float) -> Floats:
+        return values(formula, {**sample, index: sample[index] * np.exp(step)})
+
+    with np.errstate(all="ignore"):
+        slopes = np.array([nudged(each, NUDGE) - nudged(each, -NUDGE) for each in columns])
+        steepest = slopes[:, np.abs(slopes[0]).argmax()]
+        powers = np.round(steepest / steepest[0], POWER_DECIMALS).tolist()
+        logs = [scaled(p, call("log", column(c))) for p, c in zip(powers, columns, strict=True)]
+        alone = with_fixed_columns(formula, dict.fromkeys(columns[1:], 1.0))
+        curve = substituted(alone, {columns[0]: call("exp", call("add", *logs))})
+        error = float(np.abs(values(curve, sample) - values(formula, sample)).max())
+    return (curve, error) if error <= most_error else None
 
 
 def separated(

@@ -10,13 +10,13 @@ from cocgp.circuits.budget import Budget
 from cocgp.circuits.estimate import estimated_area
 from cocgp.circuits.inputs import Span, sample
 from cocgp.circuits.netlist import Unbuildable
-from cocgp.circuits.parts import CLASS, Curve, Sum, regrouped, walk
+from cocgp.circuits.parts import CLASS, LOGARITHMS, Curve, Sum, regrouped, walk
 from cocgp.circuits.proof import Columns, Proof, can_sweep, glance, prove
 from cocgp.circuits.synthesis import Circuit, synthesise
 from cocgp.formula.expression import Expression
 
 RANGE_POINTS = 1 << 13
-SEPARATION_SHARE = 0.3  # of the error may go to writing a surface as sums and products of curves
+SEPARATION_SHARE = 0.3  # of the error may go to writing a surface with fewer or simpler curves
 SEPARATION_MARGIN = 1.1  # for what its grid misses
 ESTIMATE_SLACK = 1.1  # a way whose estimate is so many times the best area so far isn't built
 # In all the ways tried, once one has worked and while none has. Each takes a third of a second.
@@ -119,8 +119,17 @@ class _Search:
     def _ways(self, error: float) -> Iterator[_Way]:
         for root in rewrites.groupings(self._formula, self._sample):
             yield _Way(root, 0.0)
-        if len(self._spans) == 2 and self._formula.op != CLASS:
+        if self._formula.op == CLASS:
+            return
+        allowed = SEPARATION_SHARE * error
+
+        def lossy(root: Sum, seen: float) -> _Way:
+            # Even with no error at the points tried, nothing bounds it between them.
+            return _Way(root, max(seen * SEPARATION_MARGIN, error * 1e-9))
+
+        if found := rewrites.over_one_product(self._formula, self._sample, allowed):
+            yield from (lossy(regrouped(found[0], kept), found[1]) for kept in ((), LOGARITHMS))
+        if len(self._spans) == 2:
             ranges = {column: span[:2] for column, span in self._spans.items()}
-            if found := rewrites.separated(self._formula, ranges, SEPARATION_SHARE * error):
-                # Even with no error on its grid, nothing bounds it between the grid's points.
-                yield _Way(regrouped(found[0]), max(found[1] * SEPARATION_MARGIN, error * 1e-9))
+            if found := rewrites.separated(self._formula, ranges, allowed):
+                yield lossy(regrouped(found[0]), found[1])

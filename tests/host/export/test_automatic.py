@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 from cocgp.circuits.deployment import deploy
+from cocgp.circuits.inputs import Span
+from cocgp.circuits.smallest import smallest
 from cocgp.cli import main
 from cocgp.errors import InputError
 from cocgp.export import c_fixed, export, render, verilog
@@ -295,6 +297,14 @@ def test_a_step_on_a_slanted_line_is_exact_on_every_input(fitted):
     line = call("add", times(0.31370001, A), times(-1, B), number(2.7))
     deployment = deploy(fitted(call("step", line), grid(np.arange(2048), np.arange(512)), 0.01), 0)
     assert deployment.proof == ("exhaustive", 0, 2048 * 512)
+
+
+def test_a_function_of_a_ratio_is_one_curve_however_it_is_written():
+    spans = dict.fromkeys((0, 1), Span(1, 255, True))
+    plain = call("div", number(1), call("add", call("div", A, B), number(0.3)))
+    tangled = call("div", call("pow", B, number(1.0000001)), call("add", A, times(0.3, B)))
+    areas = [smallest(call("tanh", f), 0.004, spans, {})[0].area for f in (plain, tangled)]
+    assert areas[1] <= 1.1 * areas[0]
 
 
 def test_a_ramp_is_exact(fitted):

@@ -269,3 +269,9 @@ def test_an_exponential_of_years_or_time_stamps_counts_from_an_origin(rng, law):
     assert eval(shown, {"x": x, "exp": np.exp}) == pytest.approx(predicted)
     for formula in model.sympy(), sympy.sympify(model.text()):
         assert sympy.lambdify(sympy.Symbol("x"), formula)(x) == pytest.approx(predicted)
+
+
+def test_a_rate_that_equals_its_columns_origin_is_still_a_constant():
+    x = np.linspace(2, 4, 40)
+    constants = found(x, 7.3 * np.exp(-2 * x)).model.constants
+    assert sorted(constant.value for constant in constants) == pytest.approx([2, 7.3])

@@ -132,7 +132,8 @@ class Space:
     def given(self, printed: Expression) -> list[float]:
         """The numbers in a formula that were not fitted: shifts, and exponentials' origins."""
         lines = (node.args[0] for node in printed.walk() if node.op == "exp")
-        inside = {node.value for line in lines for node in line.walk() if node.op == "number"}
+        sums = (node for line in lines for node in line.walk() if node.op == "add")
+        inside = {arg.value for node in sums for arg in node.args if arg.op == "number"}
         pairs = zip(self.origins, self.shifts.tolist(), strict=True)
         return [-origin for origin, shift in pairs if shift or -origin in inside]
 

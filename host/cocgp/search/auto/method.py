@@ -35,6 +35,7 @@ from cocgp.search.data import Data
 from cocgp.search.method import Method, draw_seed
 
 PLAINEST_CALL = 8  # nodes; past that, an identity may write a function more shortly
+IDENTITY_STEPS = 12  # that the search then spends looking for one
 SLIGHT_MISS = 0.05  # of the target's spread
 NEAR_NODES = 6  # past the chosen formula, within which another judge may well prefer a longer one
 ROWS_PER_EFFORT = 1500  # a step on this many more rows takes about as long again
@@ -222,7 +223,8 @@ class Auto(Method):
     def _patience(self, entry: Entry) -> float:
         """A long fit may be an approximation, or a law that is yet to be written shortly."""
         has_function = entry.size > PLAINEST_CALL and (entry.tape[:, OP] > POWER).any()
-        return max(entry.size - self._tuning.evident_size, 0) ** 2 / 2 + bool(has_function)
+        excess = max(entry.size - self._tuning.evident_size, 0)
+        return excess**2 / 2 + IDENTITY_STEPS * bool(has_function)
 
     def _is_exact(self, entry: Entry) -> bool:
         return self._finisher.is_exact(entry)
